@@ -1,0 +1,17 @@
+"""Sizes and lifetimes in, offsets out; an independent checker; and the block itself."""
+
+from .block import ALIGNMENT, Block
+from .checker import check_plan
+from .planner import plan_offsets
+from .problem import Buffer, Overlap, Plan, Problem
+
+__all__ = [
+    "ALIGNMENT",
+    "Block",
+    "Buffer",
+    "Overlap",
+    "Plan",
+    "Problem",
+    "check_plan",
+    "plan_offsets",
+]

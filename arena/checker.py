@@ -1,0 +1,27 @@
+"""Proves a plan safe. It shares no code with the planner, and is plain on purpose."""
+
+from .problem import Plan, Problem
+
+
+def check_plan(problem: Problem, plan: Plan) -> None:
+    """Raise AssertionError, a fault of ours and not of the model, if the plan is unsafe."""
+    buffers, offsets = problem.buffers, plan.offsets
+    leads = {(each.writer, each.reader): each.lead_bytes for each in problem.overlaps}
+
+    def clears(low: int, high: int) -> bool:
+        if offsets[low] + buffers[low].size_bytes <= offsets[high]:
+            return True
+        hands_over = (low, high) in leads and buffers[low].first == buffers[high].last
+        return hands_over and offsets[low] + leads[low, high] <= offsets[high]
+
+    by_birth = sorted(range(len(buffers)), key=lambda index: buffers[index].first)
+    for place, one in enumerate(by_birth):
+        buffer, offset = buffers[one], offsets[one]
+        if offset % buffer.alignment or not 0 <= offset <= plan.size_bytes - buffer.size_bytes:
+            raise AssertionError(f"buffer {one} is misaligned or outside the arena")
+        for later in range(place + 1, len(by_birth)):
+            other = by_birth[later]
+            if buffers[other].first > buffer.last:
+                break
+            if not clears(one, other) and not clears(other, one):
+                raise AssertionError(f"buffers {one} and {other} collide")

@@ -1,0 +1,120 @@
+"""Places buffers so that the highest byte in use is low.
+
+Buffers are placed one at a time, each at the lowest offset that its placed neighbours allow, so a
+plan is decided by an order. The search starts from a few natural orders and then keeps promoting
+the buffers that stick out. It stops at the lower bound or when its budget of work is spent, which
+makes it deterministic and near-linear. It cannot promise the optimum.
+"""
+
+import random
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..errors import UnsupportedError
+from .problem import Plan, Problem, round_up
+
+_MAX_ROUNDS = 400
+_SEARCH_WORK = 600_000  # neighbours visited, over all rounds
+_MAX_NEIGHBOUR_PAIRS = 4_000_000
+
+
+class _Neighbour(NamedTuple):
+    """With the neighbour at offset x, offsets strictly between x - below and x + above clash."""
+
+    buffer: int
+    below: int
+    above: int
+
+
+def plan_offsets(problem: Problem) -> Plan:
+    buffers = problem.buffers
+    neighbours = _find_neighbours(problem)
+    indices = range(len(buffers))
+    pressure = [max(problem.live_bytes[b.first], problem.live_bytes[b.last]) for b in buffers]
+    orders = [
+        sorted(indices, key=lambda i: (-buffers[i].size_bytes, -buffers[i].first)),
+        # Going backwards places each output before the input that it may run into.
+        sorted(indices, key=lambda i: (-buffers[i].last, -buffers[i].size_bytes)),
+        sorted(indices, key=lambda i: (-pressure[i], -buffers[i].last, -buffers[i].size_bytes)),
+        sorted(indices, key=lambda i: buffers[i].first - buffers[i].last),
+    ]
+    plans = [(_place(problem, neighbours, order), order) for order in orders]
+    best, order = min(plans, key=lambda pair: pair[0].size_bytes)
+
+    goal = round_up(problem.lower_bound, 4)
+    work_per_round = len(buffers) + sum(map(len, neighbours)) + 1
+    current, chance = best, random.Random(0)
+    for _ in range(min(_MAX_ROUNDS, _SEARCH_WORK // work_per_round)):
+        if best.size_bytes <= goal:
+            break
+        promoted = _promote(problem, neighbours, order, current, chance)
+        trial = _place(problem, neighbours, promoted)
+        # An occasional step uphill leaves arrangements that no single move improves.
+        if trial.size_bytes <= current.size_bytes or chance.random() < 0.15:
+            current, order = trial, promoted
+            best = min(best, current, key=lambda plan: plan.size_bytes)
+    return best
+
+
+def _find_neighbours(problem: Problem) -> list[list[_Neighbour]]:
+    buffers = problem.buffers
+    leads = {(each.writer, each.reader): each.lead_bytes for each in problem.overlaps}
+    neighbours: list[list[_Neighbour]] = [[] for _ in buffers]
+    alive: list[int] = []
+    pairs = 0
+    for new in sorted(range(len(buffers)), key=lambda i: buffers[i].first):
+        alive = [old for old in alive if buffers[old].last >= buffers[new].first]
+        pairs += len(alive)
+        if pairs > _MAX_NEIGHBOUR_PAIRS:
+            raise UnsupportedError(
+                f"over {_MAX_NEIGHBOUR_PAIRS:,} pairs of tensors are alive together, "
+                "which is the limit; the model must be made narrower"
+            )
+        for old in alive:
+            new_size, old_size = buffers[new].size_bytes, buffers[old].size_bytes
+            new_first = min(new_size, leads.get((new, old), new_size))
+            old_first = min(old_size, leads.get((old, new), old_size))
+            neighbours[new].append(_Neighbour(old, new_first, old_first))
+            neighbours[old].append(_Neighbour(new, old_first, new_first))
+        alive.append(new)
+    return neighbours
+
+
+def _place(problem: Problem, neighbours: list[list[_Neighbour]], order: Sequence[int]) -> Plan:
+    offsets = [-1] * len(order)
+    size_bytes = 0
+    for index in order:
+        buffer = problem.buffers[index]
+        clashes = [
+            (offsets[other] - below, offsets[other] + above)
+            for other, below, above in neighbours[index]
+            if offsets[other] >= 0
+        ]
+        offset = 0
+        for low, high in sorted(clashes):
+            if offset <= low:
+                break
+            if offset < high:
+                offset = round_up(high, buffer.alignment)
+        offsets[index] = offset
+        size_bytes = max(size_bytes, offset + buffer.size_bytes)
+    return Plan(tuple(offsets), size_bytes)
+
+
+def _promote(
+    problem: Problem,
+    neighbours: list[list[_Neighbour]],
+    order: Sequence[int],
+    plan: Plan,
+    chance: random.Random,
+) -> list[int]:
+    """Move each topmost buffer, or one that holds it up, ahead of one of its neighbours."""
+    rank = {index: float(place) for place, index in enumerate(order)}
+    for index in order:
+        if plan.offsets[index] + problem.buffers[index].size_bytes < plan.size_bytes:
+            continue
+        while neighbours[index] and chance.random() < 0.5:
+            index = chance.choice(neighbours[index]).buffer
+        if ahead := [n.buffer for n in neighbours[index] if rank[n.buffer] < rank[index]]:
+            rank[index] = rank[chance.choice(ahead)] - 0.5
+    return sorted(order, key=rank.__getitem__)

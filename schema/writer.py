@@ -1,0 +1,143 @@
+"""A Model to the bytes of a .tflite file that TFLM and LiteRT load."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import flatbuffers
+import numpy as np
+import tflite
+from flatbuffers import flexbuffers
+
+from .int4 import pack_int4
+from .model import ABSENT, Model, Node, Signature, Subgraph, Tensor
+from .options import OPERATOR_CODES, TYPE_CODES, table_name, write_options
+
+_DATA_ALIGNMENT = 16
+_LAST_DEPRECATED_CODE = 127
+
+
+def serialize(model: Model) -> bytes:
+    return _Writer().model(model)
+
+
+class _Writer:
+    def __init__(self) -> None:
+        self.builder = flatbuffers.Builder()
+        self.buffers = [self.table("Buffer")]
+        self.codes: dict[tuple[str, bool], int] = {}
+
+    def table(self, kind: str, **fields: Any) -> int:
+        getattr(tflite, f"{kind}Start")(self.builder)
+        for name, value in fields.items():
+            if value is not None:
+                getattr(tflite, f"{kind}Add{name}")(self.builder, value)
+        return getattr(tflite, f"{kind}End")(self.builder)
+
+    def tables(self, offsets: Iterable[int]) -> int:
+        written = list(offsets)
+        self.builder.StartVector(4, len(written), 4)
+        for offset in reversed(written):
+            self.builder.PrependUOffsetTRelative(offset)
+        return self.builder.EndVector()
+
+    def vector(self, values: Any, dtype: str = "int32") -> int:
+        return self.builder.CreateNumpyVector(np.array(values, dtype))
+
+    def model(self, model: Model) -> bytes:
+        subgraphs = self.tables(self.subgraph(subgraph) for subgraph in model.subgraphs)
+        signatures = self.tables(
+            self.signature(key, signature, model.subgraphs[signature.subgraph])
+            for key, signature in model.signatures.items()
+        )
+        root = self.table(
+            "Model",
+            Version=3,
+            Subgraphs=subgraphs,
+            SignatureDefs=signatures,
+            OperatorCodes=self.tables(self.operator_code(*key) for key in self.codes),
+            Buffers=self.tables(self.buffers),
+        )
+        self.builder.Finish(root, b"TFL3")
+        return bytes(self.builder.Output())
+
+    def subgraph(self, subgraph: Subgraph) -> int:
+        indices = {ABSENT: -1} | {tensor: index for index, tensor in enumerate(subgraph.tensors)}
+        return self.table(
+            "SubGraph",
+            Name=self.builder.CreateString(subgraph.name),
+            Tensors=self.tables(self.tensor(tensor) for tensor in subgraph.tensors),
+            Operators=self.tables(self.node(node, indices) for node in subgraph.nodes),
+            Inputs=self.vector([indices[tensor] for tensor in subgraph.inputs]),
+            Outputs=self.vector([indices[tensor] for tensor in subgraph.outputs]),
+        )
+
+    def tensor(self, tensor: Tensor) -> int:
+        quantization = tensor.quantization and self.table(
+            "QuantizationParameters",
+            Scale=self.vector(tensor.quantization.scales, "float32"),
+            ZeroPoint=self.vector(tensor.quantization.zero_points, "int64"),
+            QuantizedDimension=tensor.quantization.axis,
+        )
+        has_open_axis = -1 in (tensor.declared_shape or ())
+        return self.table(
+            "Tensor",
+            Name=self.builder.CreateString(tensor.name),
+            Shape=self.vector(tensor.shape),
+            ShapeSignature=self.vector(tensor.declared_shape) if has_open_axis else None,
+            Type=TYPE_CODES[tensor.type],
+            Buffer=self.buffer(tensor),
+            Quantization=quantization,
+            IsVariable=tensor.is_variable,
+        )
+
+    def buffer(self, tensor: Tensor) -> int:
+        if tensor.data is None:
+            return 0
+        raw = (pack_int4(tensor.data) if tensor.type == "int4" else tensor.data).tobytes()
+        self.builder.Prep(_DATA_ALIGNMENT, len(raw))
+        self.buffers.append(self.table("Buffer", Data=self.builder.CreateByteVector(raw)))
+        return len(self.buffers) - 1
+
+    def node(self, node: Node, indices: Mapping[Tensor, int]) -> int:
+        options = {}
+        if node.is_custom and node.options:
+            raw = node.options.get("custom_options") or flexbuffers.Dumps(dict(node.options))
+            options["CustomOptions"] = self.builder.CreateByteVector(bytes(raw))
+        elif not node.is_custom and (table := table_name(node.operator)):
+            options["BuiltinOptionsType"] = getattr(tflite.BuiltinOptions, table)
+            options["BuiltinOptions"] = write_options(self.builder, table, node.options)
+        return self.table(
+            "Operator",
+            OpcodeIndex=self.codes.setdefault((node.operator, node.is_custom), len(self.codes)),
+            Inputs=self.vector([indices[tensor] for tensor in node.inputs]),
+            Outputs=self.vector([indices[tensor] for tensor in node.outputs]),
+            **options,
+        )
+
+    def operator_code(self, operator: str, is_custom: bool) -> int:
+        code = OPERATOR_CODES["CUSTOM" if is_custom else operator]
+        return self.table(
+            "OperatorCode",
+            DeprecatedBuiltinCode=min(code, _LAST_DEPRECATED_CODE),
+            BuiltinCode=code,
+            CustomCode=self.builder.CreateString(operator) if is_custom else None,
+        )
+
+    def signature(self, key: str, signature: Signature, subgraph: Subgraph) -> int:
+        def names(named: Mapping[str, Tensor]) -> int:
+            return self.tables(
+                self.table(
+                    "TensorMap",
+                    Name=self.builder.CreateString(name),
+                    TensorIndex=subgraph.tensors.index(tensor),
+                )
+                for name, tensor in named.items()
+            )
+
+        return self.table(
+            "SignatureDef",
+            SignatureKey=self.builder.CreateString(key),
+            SubgraphIndex=signature.subgraph,
+            Inputs=names(signature.inputs),
+            Outputs=names(signature.outputs),
+        )
