@@ -1,0 +1,31 @@
+"""Runs .tflite models in one fixed arena, and compiles them to plain C for microcontrollers."""
+
+from .errors import ArenaError, Error, InvokeError, ModelError, UnsupportedError
+from .kernels import Kernel
+from .micro.builder import ModelBuilder
+from .micro.interpreter import Interpreter, InterpreterConfig
+from .micro.resolver import OpResolver
+from .micro.runner import KernelRunner
+from .schema import Model, Quantization, Tensor, load
+from .tools.generate import generate_c
+from .version import VERSION
+
+__version__ = VERSION
+__all__ = [
+    "ArenaError",
+    "Error",
+    "Interpreter",
+    "InterpreterConfig",
+    "InvokeError",
+    "Kernel",
+    "KernelRunner",
+    "Model",
+    "ModelBuilder",
+    "ModelError",
+    "OpResolver",
+    "Quantization",
+    "Tensor",
+    "UnsupportedError",
+    "generate_c",
+    "load",
+]

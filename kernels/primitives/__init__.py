@@ -1,0 +1,1 @@
+"""What operators are made of. Each primitive owns a numpy body and chooses its C."""

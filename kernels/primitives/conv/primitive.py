@@ -1,0 +1,80 @@
+"""The two convolution primitives: one for constant weights, one for weights made at run time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ....schema import ABSENT, Tensor
+from ...primitive import Action, CCall, Primitive, Step, Workspace
+from ...targets import Target
+from ...view import View
+from ...window import Window, Windowed
+from .filters import Arithmetic, Filters
+from .host import bind_conv
+from .plain import lower_constant, lower_dynamic
+
+
+@dataclass(frozen=True, eq=False)
+class Conv(Windowed):
+    """The input's channels are in groups, as many as its weights imply. Depthwise is one case."""
+
+    filters: Filters
+
+    def bind(self, step: Step, arrays: Sequence[np.ndarray], workspace: Workspace) -> Action:
+        return bind_conv(self.window, self.filters, arrays[0], arrays[1], workspace)
+
+    def lower(self, step: Step, target: Target) -> CCall:
+        return lower_constant(self.window, self.filters, step)
+
+    def macs(self, step: Step) -> int:
+        return step.outputs[0].size * self.filters.weights[0].size
+
+
+@dataclass(frozen=True, eq=False)
+class DynamicConv(Primitive):
+    """Takes the input, the weights (which may be strided) and the bias (which may be empty)."""
+
+    accepts_strides = True
+    window: Window
+    arithmetic: Arithmetic
+
+    def bind(self, step: Step, arrays: Sequence[np.ndarray], workspace: Workspace) -> Action:
+        source, weights, bias, output = arrays
+
+        def convolve_now() -> None:
+            filters = Filters(weights, _full_bias(bias, output), self.arithmetic)
+            bind_conv(self.window, filters, source, output, Workspace())()
+
+        return convolve_now
+
+    def lower(self, step: Step, target: Target) -> CCall:
+        return lower_dynamic(self.window, self.arithmetic, step)
+
+    def macs(self, step: Step) -> int:
+        return step.outputs[0].size * step.inputs[1][0].size
+
+
+def _full_bias(bias: np.ndarray, output: np.ndarray | View) -> np.ndarray:
+    dtype = np.float32 if output.dtype.kind == "f" else np.int64
+    return bias.reshape(-1).astype(dtype) if bias.size else np.zeros(output.shape[3], dtype)
+
+
+def convolve(
+    source: View, weights: View, bias: Tensor, output: View, window: Window, arithmetic: Arithmetic
+) -> Step:
+    """Dense NHWC images, and any view of the weights as [output, row, column, input]."""
+    if weights.tensor.data is None or bias.data is None or weights.advance:
+        return DynamicConv(window, arithmetic)(source, weights, bias, out=output)
+    values, is_int4 = weights.array(weights.tensor.data), weights.tensor.type == "int4"
+    filters = Filters(values, _full_bias(bias.data, output), arithmetic, is_int4)
+    return Conv(window, filters)(source, out=output)
+
+
+def multiply_rows(
+    source: View, weights: View, output: View, arithmetic: Arithmetic, bias: Tensor = ABSENT
+) -> Step:
+    """output[row, n] = source[row, :] . weights[n, :]. Source and output must be dense."""
+    channels, depth = weights.shape
+    images = source.reshape(-1, 1, 1, depth), output.reshape(-1, 1, 1, channels)
+    return convolve(images[0], weights[:, None, None], bias, images[1], Window(), arithmetic)

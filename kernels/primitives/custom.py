@@ -1,0 +1,25 @@
+"""A user's own operator, seen as a primitive."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..primitive import Action, CCall, Primitive, Step, Workspace
+from ..targets import Target
+
+
+@dataclass(frozen=True, eq=False)
+class Custom(Primitive):
+    invoke: Callable[[Sequence[np.ndarray], Sequence[np.ndarray]], None]
+    c_source: str
+    c_function: str
+    c_arguments: Mapping[str, Any]
+
+    def bind(self, step: Step, arrays: Sequence[np.ndarray], workspace: Workspace) -> Action:
+        return partial(self.invoke, arrays[: len(step.inputs)], arrays[len(step.inputs) :])
+
+    def lower(self, step: Step, target: Target) -> CCall:
+        return CCall(self.c_function, self.c_arguments, source=self.c_source)

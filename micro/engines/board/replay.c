@@ -1,0 +1,62 @@
+/* The emulator engine's firmware: loads the arena and state, invokes once, and stores them.
+ * With WITHOUT_MODEL it calls nothing of the model, which gives the size of all the rest. */
+#include "board.h"
+#include "model.h"
+
+enum { GUARD_BYTES = 64, POISON = 0xA5 };
+/* Aligned to MODEL_ALIGN and no better, so that code which assumes more is caught. */
+static uint8_t arena[MODEL_ALIGN + MODEL_ARENA_BYTES + 2 * GUARD_BYTES] __attribute__((aligned(64)));
+static uint8_t state[MODEL_ALIGN + MODEL_STATE_BYTES + 2 * GUARD_BYTES] __attribute__((aligned(64)));
+#define INSIDE(region) ((region) + MODEL_ALIGN + GUARD_BYTES)
+
+static struct {
+  uint32_t status, guards_intact, instructions, stack_bytes, by_layer[LAYER_COUNT + 1];
+} report;
+
+#ifdef WITHOUT_MODEL
+#define model_reset(state) ((void)0)
+#define model_invoke(arena, state) 0
+#endif
+
+#ifdef PROFILE
+static uint32_t layer_start, hook_instructions;
+__attribute__((noinline)) void begin_layer(void) { layer_start = board_ticks(); }
+__attribute__((noinline)) void end_layer(int layer) {
+  report.by_layer[layer] += board_instructions(board_ticks() - layer_start) - hook_instructions;
+}
+#endif
+
+static void invoke(void) { report.status = (uint32_t)model_invoke(INSIDE(arena), INSIDE(state)); }
+
+static void load(const char *path, uint8_t *region, uint32_t size) {
+  volatile uint8_t *inside = INSIDE(region);
+  for (int i = 0; i < GUARD_BYTES; i++) inside[-1 - i] = inside[size + i] = POISON;
+  board_read(path, INSIDE(region), size);
+}
+
+static void store(const char *path, uint8_t *region, uint32_t size) {
+  const volatile uint8_t *inside = INSIDE(region);
+  for (int i = 0; i < GUARD_BYTES; i++) {
+    report.guards_intact &= inside[-1 - i] == POISON && inside[size + i] == POISON;
+  }
+  board_write(path, INSIDE(region), size);
+}
+
+int main(void) {
+  uint32_t needs_reset;
+  board_read("reset", &needs_reset, sizeof needs_reset);
+  load("arena", arena, MODEL_ARENA_BYTES);
+  load("state", state, MODEL_STATE_BYTES);
+  if (needs_reset) model_reset(INSIDE(state));
+#ifdef PROFILE
+  begin_layer();
+  end_layer(LAYER_COUNT);
+  hook_instructions = report.by_layer[LAYER_COUNT];
+#endif
+  board_measure(invoke, &report.instructions, &report.stack_bytes);
+  report.guards_intact = 1;
+  store("arena", arena, MODEL_ARENA_BYTES);
+  store("state", state, MODEL_STATE_BYTES);
+  board_write("report", &report, sizeof report);
+  return 0;
+}

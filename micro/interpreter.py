@@ -1,0 +1,221 @@
+"""The desktop face of a Program. Its methods match those of the `tflite_micro` wheel."""
+
+from __future__ import annotations
+
+import enum
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arena import Block
+from ..errors import UsageError
+from ..kernels import View
+from ..schema import Model, Tensor, limits, load
+from .compiler import compile_model
+from .engines.c_engine import CEngine
+from .engines.emulator import EmulatorEngine
+from .engines.numpy_engine import NumpyEngine
+from .prepare import Port
+from .resolver import OpResolver
+from .settings import Settings
+
+ENGINES = {"numpy": NumpyEngine, "c": CEngine, "emulator": EmulatorEngine}
+
+
+class InterpreterConfig(enum.Enum):
+    """The wheel's modes. kPreserveAllTensors means `preserve_tensors=True`."""
+
+    kAllocationRecording = 0
+    kPreserveAllTensors = 1
+
+
+class Interpreter:
+    """Runs a model in one block of memory, with the plan that its generated C has.
+
+    arena_size: a budget for arena plus state, in bytes or as "32K", or "min".
+    arena: the caller's own writable buffer, whose size is then the budget.
+    engine: "numpy", "c" (needs a host compiler) or "emulator" (a cross compiler and QEMU).
+    target: the chip whose kernels and memory plan are used.
+    resolver: adds custom operators.
+    signature: the name of the entry point.
+    batch_size: the first dimension of the inputs that leave it open.
+    keep_inputs: leave the inputs intact during invoke.
+    max_while_turns: after this many turns of one WHILE, invoke raises InvokeError.
+    preserve_tensors: keep every tensor for `GetTensor`, at the cost of all optimisation.
+
+    The remaining arguments are the wheel's.
+    """
+
+    def __init__(
+        self,
+        model: Model | bytes,
+        custom_op_registerers: Sequence[str] = (),
+        arena_size: int | str | None = None,
+        intrepreter_config: InterpreterConfig = InterpreterConfig.kAllocationRecording,
+        alt_decompression_memory_size: int = 0,
+        *,
+        arena: Any = None,
+        engine: str = "numpy",
+        target: str = "portable",
+        resolver: OpResolver | None = None,
+        signature: str | None = None,
+        batch_size: int | None = None,
+        keep_inputs: bool = False,
+        max_while_turns: int = limits.WHILE_TURNS,
+        preserve_tensors: bool = False,
+    ) -> None:
+        if engine not in ENGINES:
+            raise UsageError(f"unknown engine {engine!r}; choose from {', '.join(ENGINES)}")
+        if custom_op_registerers:
+            raise UsageError(
+                "C++ registerers cannot be loaded; pass resolver=OpResolver().add(...)"
+            )
+        if arena is not None and arena_size is None:
+            arena_size = memoryview(arena).nbytes
+        preserve_tensors |= intrepreter_config == InterpreterConfig.kPreserveAllTensors
+        settings = Settings(
+            target,
+            arena_size,
+            resolver,
+            signature,
+            batch_size,
+            keep_inputs,
+            max_while_turns,
+            preserve_tensors,
+        )
+        program = self._program = compile_model(
+            model if isinstance(model, Model) else load(model), settings
+        )
+        self._block = Block(program.arena_bytes, program.state_bytes, arena)
+        self._storage = program.storage(self._block)
+        self._inputs = [self._array(view) for view in program.graph.inputs]
+        self._outputs = [self._array(view) for view in program.graph.outputs]
+        for array in self._inputs:
+            array[...] = 0
+        self._engine = ENGINES[engine](program, self._block)
+        self._engine.reset()
+
+    @classmethod
+    def from_file(
+        cls, model_path: str | os.PathLike[str], *args: Any, **options: Any
+    ) -> Interpreter:
+        """Load a .tflite file. The other arguments are those of the class."""
+        return cls(load(model_path), *args, **options)
+
+    @classmethod
+    def from_bytes(cls, model_data: bytes, *args: Any, **options: Any) -> Interpreter:
+        """Load the bytes of a .tflite file. The other arguments are those of the class."""
+        return cls(load(model_data), *args, **options)
+
+    @property
+    def arena_used_bytes(self) -> int:
+        """Arena plus state: the exact memory that the generated C needs for this target."""
+        return self._program.total_bytes
+
+    def input(self, key: int | str) -> np.ndarray:
+        """A writable view of an input in the arena, by position or name."""
+        return self._inputs[_position(key, self._program.prepared.inputs, "input")]
+
+    def output(self, key: int | str) -> np.ndarray:
+        """A view of an output in the arena. Writing an input may change it."""
+        return self._outputs[_position(key, self._program.prepared.outputs, "output")]
+
+    def set_input(self, input_data: ArrayLike, index: int | str) -> None:
+        """Copy in an array of exactly the input's type and shape. Do so before every invoke."""
+        given, slot = np.asarray(input_data), self.input(index)
+        if given.dtype != slot.dtype or given.shape != slot.shape:
+            raise UsageError(
+                f"input {index!r} must be {slot.dtype}{list(slot.shape)}, "
+                f"not {given.dtype}{list(given.shape)}"
+            )
+        slot[...] = given
+
+    def get_output(self, index: int | str) -> np.ndarray:
+        """A copy of an output."""
+        return self.output(index).copy()
+
+    def invoke(self) -> int:
+        """Run the model once. Returns 0, or raises InvokeError."""
+        self._engine.invoke()
+        return 0
+
+    def reset(self) -> int:
+        """Return all state to what it was before the first invoke. Returns 0."""
+        self._engine.reset()
+        return 0
+
+    def get_input_details(self, index: int | str) -> dict[str, Any]:
+        """The `shape`, `dtype` and `quantization_parameters` of an input."""
+        ports = self._program.prepared.inputs
+        return _details(ports[_position(index, ports, "input")].tensor)
+
+    def get_output_details(self, index: int | str) -> dict[str, Any]:
+        """The `shape`, `dtype` and `quantization_parameters` of an output."""
+        ports = self._program.prepared.outputs
+        return _details(ports[_position(index, ports, "output")].tensor)
+
+    def GetTensor(self, tensor_index: int, subgraph_index: int = 0) -> dict[str, Any]:
+        """The `shape`, `dtype` and `tensor_data` of any tensor. Needs `preserve_tensors`."""
+        if not self._program.settings.preserve_tensors:
+            raise UsageError("GetTensor needs an interpreter made with preserve_tensors=True")
+        subgraphs = self._program.model.subgraphs
+        is_in_file = 0 <= subgraph_index < len(subgraphs)
+        if not (is_in_file and 0 <= tensor_index < len(subgraphs[subgraph_index].tensors)):
+            raise UsageError(f"subgraph {subgraph_index} has no tensor {tensor_index}")
+        declared = subgraphs[subgraph_index].tensors[tensor_index]
+        tensor = self._program.prepared.tensors.get(declared, declared)
+        if tensor.data is None and tensor not in self._storage:
+            raise UsageError(f"tensor {tensor_index} ({tensor.name!r}) never holds a value")
+        data = self._array(View.of(tensor)).copy()
+        return {
+            "dtype": data.dtype.type,
+            "shape": np.array(data.shape, np.int32),
+            "tensor_data": data,
+        }
+
+    def print_allocations(self) -> None:
+        """Print the use of the arena to stderr."""
+        program = self._program
+        lines = [
+            f"{program.total_bytes} bytes: arena {program.arena_bytes}, state {program.state_bytes}"
+        ]
+        for owner, buffer in zip(
+            program.lifetimes.owners, program.lifetimes.problem.buffers, strict=True
+        ):
+            name = ascii(owner.name) if isinstance(owner, Tensor) else "scratch"
+            place = f"{program.offsets[owner]:>9} +{buffer.size_bytes:<9}"
+            lines.append(f"{place} steps {buffer.first}-{buffer.last} {name}")
+        print("\n".join(lines), file=sys.stderr)
+
+    def _array(self, view: View) -> np.ndarray:
+        data = view.tensor.data
+        return view.array(self._storage[view.tensor] if data is None else data)
+
+
+def _position(key: int | str, ports: Sequence[Port], kind: str) -> int:
+    if not isinstance(key, str):
+        if 0 <= key < len(ports):
+            return key
+    # A signature's names go first, since a tensor may bear another port's.
+    elif named := [
+        i for rank in (0, -1) for i, port in enumerate(ports) if port.names[rank] == key
+    ]:
+        return named[0]
+    raise UsageError(f"there is no {kind} {key!r}; the {kind}s are {[port.name for port in ports]}")
+
+
+def _details(tensor: Tensor) -> dict[str, Any]:
+    quantization = tensor.quantization
+    return {
+        "dtype": tensor.dtype.type,
+        "shape": np.array(tensor.shape, np.int32),
+        "quantization_parameters": {
+            "scales": np.array(quantization.scales if quantization else (), np.float32),
+            "zero_points": np.array(quantization.zero_points if quantization else (), np.int32),
+            "quantized_dimension": quantization.axis if quantization else 0,
+        },
+    }

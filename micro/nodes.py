@@ -1,0 +1,95 @@
+"""Takes one node through its kernel's init, infer and prepare, with the checks common to all."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..errors import ModelError
+from ..kernels import Kernel, Loop, Step
+from ..kernels.checks import describe, require, support, values_of
+from ..schema import ABSENT, Shape, Tensor, limits
+from ..schema.model import DTYPES
+
+
+def checked_inputs(kernel: Kernel, inputs: Sequence[Tensor]) -> list[Tensor]:
+    """The inputs, with ABSENT for every optional one that is left out."""
+    names = kernel.operands or tuple(f"input {index}" for index in range(len(inputs)))
+    extra = [tensor for tensor in inputs[len(names) :] if tensor is not ABSENT]
+    require(not extra, f"it takes {len(names)} inputs but has {len(inputs)}")
+    padded = [*inputs, *[ABSENT] * len(names)][: len(names)]
+    for name, tensor in zip(names, padded, strict=True):
+        require(tensor is not ABSENT or name in kernel.optional, f"its {name} is missing")
+        check_storable(tensor)
+    if kernel.types:
+        require(padded, "it has no input")
+        main = padded[names.index("input") if "input" in names else 0]
+        support(
+            main.type in kernel.types,
+            f"{main.type} is not supported, only {', '.join(kernel.types)}; "
+            "convert this layer to one of those",
+        )
+    for name in kernel.constants:
+        values_of(padded[names.index(name)])
+    return padded
+
+
+def check_storable(tensor: Tensor) -> None:
+    support(
+        tensor.type in DTYPES and (tensor.type != "int4" or tensor.data is not None),
+        f"{describe(tensor)} has a type that is not supported; "
+        "convert with dense float32, int8 or int16 tensors",
+    )
+
+
+def infer_outputs(
+    kernel: Kernel, inputs: Sequence[Tensor], declared: Sequence[Tensor]
+) -> list[Tensor]:
+    require(declared, "it has no output")
+    for tensor in declared:
+        check_storable(tensor)
+    with np.errstate(all="ignore"):
+        inferred = kernel.infer(inputs, declared)
+    require(
+        len(inferred) == len(declared), f"it makes {len(inferred)} outputs, not {len(declared)}"
+    )
+    outputs = []
+    for (shape, type_name), tensor in zip(inferred, declared, strict=True):
+        require(type_name == tensor.type, f"{describe(tensor)} would have to be {type_name}")
+        outputs.append(with_shape(tensor, shape))
+    return outputs
+
+
+def with_shape(declared: Tensor, inferred: Shape) -> Tensor:
+    """A fresh tensor of the inferred shape, which must not contradict the declared one."""
+    shape, promised = tuple(map(int, inferred)), declared.declared_shape
+    if promised is not None and not _agree(promised, shape):
+        raise ModelError(
+            f"{declared.name[:80]!r} is declared as {list(promised)} but computes to {list(shape)}"
+        )
+    require(min(shape, default=0) >= 0, f"it would make the shape {list(shape)}")
+    tensor = replace(declared, shape=shape, data=None)
+    limits.check_limit("rank", tensor.rank, limits.RANK)
+    at_least_one_each = replace(tensor, shape=tuple(max(extent, 1) for extent in shape))
+    limits.check_limit("tensor size in bytes", at_least_one_each.size_bytes, limits.TENSOR_BYTES)
+    return tensor
+
+
+def _agree(promised: Shape, shape: Shape) -> bool:
+    return len(promised) == len(shape) and all(
+        wanted in (-1, extent) for wanted, extent in zip(promised, shape, strict=True)
+    )
+
+
+def prepare_steps(
+    kernel: Kernel, inputs: Sequence[Tensor], outputs: Sequence[Tensor]
+) -> list[Step | Loop]:
+    if not any(tensor.size for tensor in outputs):
+        return []
+    with np.errstate(all="ignore"):
+        prepared = kernel.prepare(inputs, outputs)
+    return [
+        each
+        for each in ([prepared] if isinstance(prepared, Step) else prepared)
+        if isinstance(each, Loop) or any(view.size for view in each.outputs)
+    ]

@@ -1,0 +1,141 @@
+"""Removes a dense copy by putting one of its tensors inside the other.
+
+This is what makes reshapes free, slices and concatenations views, and the updates of loop-carried
+values and variables happen in place.
+"""
+
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+from ...kernels import Step, View
+from ...kernels.primitives.elementwise import Copy
+from ...schema import Tensor
+from ..graph import (
+    Body,
+    Graph,
+    Statement,
+    is_in_arena,
+    reads_of,
+    relocate,
+    rewrite_bodies,
+    rewrite_views,
+    writes_of,
+)
+from ..program import Planner
+
+
+def alias_reshapes(graph: Graph, planner: Planner) -> Graph:
+    return _Aliaser(graph, allow_parts=False).result()
+
+
+def alias_parts(graph: Graph, planner: Planner) -> Graph:
+    """A part keeps all of its tensor alive, so this is kept only if the peak does not rise."""
+    return min(_Aliaser(graph, allow_parts=True).result(), graph, key=planner.peak_bytes)
+
+
+class _Use(NamedTuple):
+    place: int  # in the list of statements at hand
+    is_write: bool
+    view: View
+
+
+class _Aliaser:
+    def __init__(self, graph: Graph, allow_parts: bool) -> None:
+        self.graph = graph
+        self.allow_parts = allow_parts
+        self.homes: dict[Tensor, tuple[Tensor, int]] = {}
+        self.inputs = {view.tensor for view in graph.inputs}
+        self.outputs = {view.tensor for view in graph.outputs}
+        self.caller = Step(Copy(), graph.outputs, ())  # it reads the outputs after the last step
+        self.body = (*graph.body, self.caller)
+        self.use_counts = Counter(v.tensor for v in (*reads_of(self.body), *writes_of(self.body)))
+        self.uses: dict[Tensor, list[_Use]] = {}
+
+    def result(self) -> Graph:
+        body = rewrite_views(rewrite_bodies(self.body, self.without_copies)[:-1], self.current)
+        return Graph(body, self.graph.inputs, tuple(map(self.current, self.graph.outputs)))
+
+    def current(self, view: View) -> View:
+        return relocate(view, self.homes)
+
+    def without_copies(self, body: Body) -> list[Statement]:
+        self.uses = defaultdict(list)
+        for place, statement in enumerate(body):
+            for is_write, views in enumerate((reads_of([statement]), writes_of([statement]))):
+                for view in views:
+                    self.uses[self.current(view).tensor].append(_Use(place, bool(is_write), view))
+        for place, statement in enumerate(body):
+            if copy := self.dense_copy(statement):
+                self.try_to_merge(body, place, *copy)
+        kept = []
+        for statement in body:
+            if (copy := self.dense_copy(statement)) and self.is_idle(*copy):
+                self.use_counts[copy[0].tensor] -= 2
+            else:
+                kept.append(statement)
+        return kept
+
+    def dense_copy(self, statement: Statement) -> tuple[View, View] | None:
+        if isinstance(statement, Step) and isinstance(statement.primitive, Copy):
+            views = [self.current(view) for view in statement.operands]
+            if statement is not self.caller and all(v.is_dense and not v.advance for v in views):
+                return views[0], views[1]
+        return None
+
+    @staticmethod
+    def is_idle(source: View, destination: View) -> bool:
+        return (source.tensor, source.span) == (destination.tensor, destination.span)
+
+    def try_to_merge(self, body: Body, place: int, source: View, destination: View) -> None:
+        if self.may_move(destination, source):
+            uses = self.uses[destination.tensor]
+            is_only_write = [use.place for use in uses if use.is_write] == [place]
+            first, last = min(use.place for use in uses), max(use.place for use in uses)
+            if is_only_write and first == place and not self.touches(source, place, last, True):
+                self.move(destination, source, place)
+                return
+        if self.may_move(source, destination):
+            uses = self.uses[source.tensor]
+            first, last = min(use.place for use in uses), max(use.place for use in uses)
+            # A value that starts as a copy of its destination is updated in place.
+            opening = self.dense_copy(body[first])
+            is_update = opening is not None and self.is_idle(opening[0], destination)
+            if not (
+                self.touches(destination, first + is_update, place - 1, False)
+                or self.touches(destination, place + 1, last, True)
+                or self.touches(source, place, len(body), True)
+            ):
+                self.move(source, destination, place)
+
+    def may_move(self, guest: View, host: View) -> bool:
+        tensor = guest.tensor
+        return (
+            guest.is_whole
+            and (host.is_whole or self.allow_parts)
+            and is_in_arena(tensor)
+            and tensor is not host.tensor
+            and tensor not in self.inputs
+            and (tensor not in self.outputs or is_in_arena(host.tensor))
+            and tensor.dtype.itemsize == host.tensor.dtype.itemsize
+            and len(self.uses[tensor]) == self.use_counts[tensor]  # it is used in this list only
+        )
+
+    def touches(self, view: View, first: int, last: int, writes_only: bool) -> bool:
+        low, high = view.span
+        for use in self.uses[view.tensor]:
+            if first <= use.place <= last and (use.is_write or not writes_only):
+                other_low, other_high = self.current(use.view).span
+                if use.view.advance or (other_low < high and low < other_high):
+                    return True
+        return False
+
+    def move(self, guest: View, host: View, place: int) -> None:
+        self.homes[guest.tensor] = host.tensor, host.offset
+        # The copy stays on record until it is dropped, but it no longer changes anything.
+        uses = self.uses[host.tensor] + self.uses.pop(guest.tensor)
+        self.uses[host.tensor] = [
+            use._replace(is_write=False) if use.place == place else use for use in uses
+        ]
+        self.use_counts[host.tensor] += self.use_counts.pop(guest.tensor)
+        if guest.tensor in self.outputs:
+            self.outputs.add(host.tensor)

@@ -1,0 +1,236 @@
+"""Walks a model in execution order and turns it into a Graph.
+
+Each node is inferred, prepared and, if it can be, folded before the next is looked at, so shapes
+and constants reach their fixed point in one walk. Subgraphs are prepared where they are called.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ..errors import ModelError, UnsupportedError, UsageError
+from ..kernels import Layer, View
+from ..kernels.checks import describe, require
+from ..kernels.primitives.elementwise import Copy
+from ..schema import ABSENT, Model, Node, Signature, Subgraph, Tensor, limits
+from .control_flow import ControlFlow
+from .folding import Folder
+from .graph import Body, Graph, Statement, is_in_arena, rewrite_bodies
+from .nodes import check_storable, checked_inputs, infer_outputs, prepare_steps, with_shape
+from .resolver import CONTROL_FLOW, OpResolver, init_kernel
+from .rewrites import rewrite_nodes
+from .settings import Settings
+
+_MAX_BLOCKERS_SHOWN = 200
+
+
+@dataclass(frozen=True)
+class Port:
+    """An input or output of the model."""
+
+    tensor: Tensor
+    names: tuple[str, ...]  # the signature's name, if it has one, and then the tensor's
+
+    @property
+    def name(self) -> str:
+        return self.names[0]
+
+
+@dataclass(frozen=True)
+class Prepared:
+    graph: Graph
+    inputs: tuple[Port, ...]
+    outputs: tuple[Port, ...]
+    layers: tuple[Layer, ...]
+    tensors: dict[Tensor, Tensor]  # what each tensor of the file became
+
+
+def prepare_model(model: Model, settings: Settings) -> Prepared:
+    signature = _choose_signature(model, settings.signature)
+    subgraph = model.subgraphs[signature.subgraph]
+    inputs = _with_batch_size(subgraph.inputs, settings.batch_size)
+    walk = Walk(model, settings.resolver or OpResolver())
+    body, results = walk.subgraph(signature.subgraph, inputs, is_entry=True)
+    for tensor in (*inputs, *results):
+        try:
+            check_storable(tensor)
+        except UnsupportedError as error:
+            walk.blockers.append(f"input or output: {error}")
+    walk.raise_blockers()
+
+    # The generated header finds every output in the arena.
+    outputs = [
+        tensor if is_in_arena(tensor) else replace(tensor, data=None, is_variable=False)
+        for tensor in results
+    ]
+    pairs = zip(results, outputs, strict=True)
+    body += tuple(Copy()(old, out=new) for old, new in pairs if old is not new and old.size)
+    return Prepared(
+        Graph(body, tuple(map(View.of, inputs)), tuple(map(View.of, outputs))),
+        _ports(subgraph.inputs, inputs, {t: name for name, t in signature.inputs.items()}),
+        _ports(subgraph.outputs, outputs, {t: name for name, t in signature.outputs.items()}),
+        tuple(walk.layers),
+        walk.tensors,
+    )
+
+
+def _choose_signature(model: Model, name: str | None) -> Signature:
+    if name is None:
+        of_main = (each for each in model.signatures.values() if each.subgraph == 0)
+        return next(of_main, Signature(0, {}, {}))
+    if name not in model.signatures:
+        raise UsageError(f"the model has no signature {name!r}; it has {list(model.signatures)}")
+    return model.signatures[name]
+
+
+def _with_batch_size(declared: Sequence[Tensor], batch_size: int | None) -> list[Tensor]:
+    is_open = {tensor: (tensor.declared_shape or (0,))[0] == -1 for tensor in declared}
+    if batch_size and not any(is_open[t] or t.shape[:1] == (batch_size,) for t in declared):
+        raise UsageError(
+            f"the batch size cannot be {batch_size}: no input has an open first dimension; "
+            "convert the model with a batch size of None"
+        )
+    fresh = {}
+    for tensor in declared:
+        shape = (batch_size, *tensor.shape[1:]) if batch_size and is_open[tensor] else tensor.shape
+        plain = replace(tensor, is_variable=False, data=None, declared_shape=None)
+        fresh[tensor] = with_shape(plain, shape) if batch_size and is_open[tensor] else plain
+    return [fresh[tensor] for tensor in declared]
+
+
+def _ports(
+    declared: Sequence[Tensor], actual: Sequence[Tensor], names: dict[Tensor, str]
+) -> tuple[Port, ...]:
+    return tuple(
+        Port(
+            replace(new, name=old.name, quantization=old.quantization or new.quantization),
+            (names[old], old.name) if old in names else (old.name,),
+        )
+        for old, new in zip(declared, actual, strict=True)
+    )
+
+
+class Walk:
+    def __init__(self, model: Model, resolver: OpResolver) -> None:
+        self.model = model
+        self.resolver = resolver
+        self.layers: list[Layer] = []
+        self.tensors: dict[Tensor, Tensor] = {}
+        self.blockers: list[str] = []
+        self._callers: list[int] = []
+        self._node_count = 0
+        self._variables: dict[Tensor, Tensor] = {}
+        self._folder = Folder()
+        self._control_flow = ControlFlow(self.subgraph)
+
+    def raise_blockers(self) -> None:
+        if blockers := list(dict.fromkeys(self.blockers)):
+            shown = blockers[:_MAX_BLOCKERS_SHOWN]
+            if hidden := len(blockers) - len(shown):
+                shown.append(f"and {hidden} more")
+            raise UnsupportedError("\n- ".join(["this model cannot run:", *shown]))
+
+    def subgraph(
+        self, index: int, arguments: Sequence[Tensor], is_entry: bool = False
+    ) -> tuple[Body, list[Tensor]]:
+        """The statements that compute subgraph `index` from `arguments`, and its results."""
+        require(0 <= index < len(self.model.subgraphs), f"subgraph {index} does not exist")
+        require(index not in self._callers, f"subgraph {index} calls itself")
+        limits.check_limit("nesting of subgraphs", len(self._callers), limits.NESTING)
+        subgraph = self.model.subgraphs[index]
+        self._node_count += len(subgraph.nodes) + 1
+        limits.check_limit("operators, counting every call", self._node_count, limits.OPERATORS)
+        known = self._bind_arguments(subgraph, arguments)
+        body: list[Statement] = []
+        if is_entry:
+            for parameter, argument in zip(subgraph.inputs, arguments, strict=True):
+                if parameter.is_variable:
+                    known[parameter] = self._variable(parameter)
+                    body.append(Copy()(argument, out=known[parameter]))
+        self._callers.append(index)
+        try:
+            for node in rewrite_nodes(subgraph):
+                body += self._node_or_blocker(index, node, known)
+        finally:
+            self._callers.pop()
+        results = [self._value(tensor, known) for tensor in subgraph.outputs]
+        self.tensors.update(known)
+        return tuple(body), results
+
+    def _bind_arguments(
+        self, subgraph: Subgraph, arguments: Sequence[Tensor]
+    ) -> dict[Tensor, Tensor]:
+        wanted = len(subgraph.inputs)
+        require(len(arguments) == wanted, f"a subgraph takes {wanted} inputs, not {len(arguments)}")
+        known = {ABSENT: ABSENT}
+        for parameter, argument in zip(subgraph.inputs, arguments, strict=True):
+            require(
+                parameter.type == argument.type and argument is not ABSENT,
+                f"{describe(argument)} is passed for {describe(parameter)}",
+            )
+            known[parameter] = argument
+        return known
+
+    def _variable(self, declared: Tensor) -> Tensor:
+        return self._variables.setdefault(declared, replace(declared, data=None))
+
+    def _value(self, tensor: Tensor, known: dict[Tensor, Tensor]) -> Tensor:
+        if tensor in known:
+            return known[tensor]
+        if tensor.is_variable:
+            return known.setdefault(tensor, self._variable(tensor))
+        is_stored = tensor.data is not None or not tensor.size or " " in tensor.type
+        require(is_stored, f"{describe(tensor)} is read before anything writes it")
+        return tensor
+
+    def _node_or_blocker(self, index: int, node: Node, known: dict[Tensor, Tensor]) -> Body:
+        layer = Layer(index, node.index, node.operator, node.inputs, node.outputs)
+        try:
+            inputs = [self._value(tensor, known) for tensor in node.inputs]
+            for tensor in node.outputs:
+                is_new = tensor not in known and node.outputs.count(tensor) == 1
+                require(is_new or tensor.is_variable, f"{describe(tensor)} is written twice")
+            body, outputs = self._node(node, inputs)
+        except (ModelError, UnsupportedError) as error:
+            if isinstance(error, UnsupportedError):
+                self.blockers.append(f"{layer}: {error}")
+                if self._node_count > limits.OPERATORS:
+                    raise
+            # After a blocker the shapes are guesses, so a contradiction proves nothing.
+            elif not self.blockers:
+                raise ModelError(f"{layer}: {error}") from None
+            body, outputs = (), node.outputs
+        known.update(zip(node.outputs, outputs, strict=True))
+        if not body:
+            return ()
+        layer = replace(
+            layer, inputs=tuple(known.get(t, t) for t in node.inputs), outputs=tuple(outputs)
+        )
+        self.layers.append(layer)
+        return rewrite_bodies(
+            body, lambda each: [_labelled(statement, layer) for statement in each]
+        )
+
+    def _node(self, node: Node, inputs: Sequence[Tensor]) -> tuple[Body, Sequence[Tensor]]:
+        if node.operator in CONTROL_FLOW and not node.is_custom:
+            return self._control_flow.prepare(node, inputs)
+        kernel = init_kernel(self.resolver, node)
+        inputs = checked_inputs(kernel, inputs)
+        outputs = infer_outputs(kernel, inputs, node.outputs)
+        for position, declared in enumerate(node.outputs):
+            if declared.is_variable:
+                require(
+                    outputs[position].shape == declared.shape, f"{describe(declared)} changes shape"
+                )
+                outputs[position] = self._variable(declared)
+        steps = prepare_steps(kernel, inputs, outputs)
+        # Compressed weights stay compressed. Other constants that are dequantised are needed whole.
+        if node.operator != "TFLM_DECODE" and (
+            folded := self._folder.fold(steps, outputs, at_any_size=node.operator == "DEQUANTIZE")
+        ):
+            return (), folded
+        return tuple(steps), outputs
+
+
+def _labelled(statement: Statement, layer: Layer) -> Statement:
+    is_unlabelled = getattr(statement, "layer", layer) is None
+    return replace(statement, layer=layer) if is_unlabelled else statement

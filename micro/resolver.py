@@ -1,0 +1,61 @@
+"""Finds the kernel for a node, or explains why there is none."""
+
+from ..errors import UnsupportedError
+from ..kernels import BUILTINS, Kernel
+from ..schema import Node
+
+CONTROL_FLOW = ("IF", "WHILE", "CALL_ONCE", "VAR_HANDLE", "READ_VARIABLE", "ASSIGN_VARIABLE")
+
+_FOR_ACCELERATORS = {
+    "ethos-u": "the Ethos-U operator runs only on that NPU; use the model from before Vela",
+    "edgetpu-custom-op": "it runs only on an Edge TPU; use the model from before edgetpu_compiler",
+}
+_DYNAMIC_SHAPES = (
+    "WHERE",
+    "UNIQUE",
+    "SEGMENT_SUM",
+    "NON_MAX_SUPPRESSION_V4",
+    "NON_MAX_SUPPRESSION_V5",
+)
+
+
+class OpResolver:
+    """The operators that a model may use: all of Arenite's, and those added here."""
+
+    def __init__(self) -> None:
+        self._kernels = dict(BUILTINS)
+
+    def add(self, operator: str, kernel: type[Kernel]) -> "OpResolver":
+        """Use `kernel` for the custom or built-in operator of that name. Returns this resolver."""
+        self._kernels[operator] = kernel
+        return self
+
+
+def find_kernel(resolver: OpResolver, node: Node) -> type[Kernel]:
+    if node.operator not in resolver._kernels:
+        raise UnsupportedError(_why_missing(node))
+    return resolver._kernels[node.operator]
+
+
+def init_kernel(resolver: OpResolver, node: Node) -> Kernel:
+    kernel = find_kernel(resolver, node)()
+    kernel.init(node.operator, node.options)
+    return kernel
+
+
+def _why_missing(node: Node) -> str:
+    if node.operator in _FOR_ACCELERATORS:
+        return _FOR_ACCELERATORS[node.operator]
+    if node.operator.startswith("Flex"):
+        return (
+            "a Flex operator needs TensorFlow itself; convert with target_spec.supported_ops = "
+            "[tf.lite.OpsSet.TFLITE_BUILTINS] and a fixed batch size, and replace what that rejects"
+        )
+    if node.is_custom:
+        return (
+            "unknown custom operator; write a Kernel for it and add that to an OpResolver "
+            "(--kernels on the command line)"
+        )
+    if node.operator in _DYNAMIC_SHAPES:
+        return "its output has a dynamic shape; use a fixed-size form, such as a mask or TOPK_V2"
+    return "this operator is not supported; replace the layer, or add a Kernel to an OpResolver"

@@ -1,0 +1,24 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from support import need_programs
+
+# The same examples on every run. HYPOTHESIS_PROFILE=thorough is for hunting.
+_COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
+settings.register_profile("quick", max_examples=6, derandomize=True, **_COMMON)
+settings.register_profile("thorough", max_examples=150, **_COMMON)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ["ARENITE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(params=["numpy", "c"])
+def engine(request):
+    if request.param == "c":
+        need_programs("cc")
+    return request.param

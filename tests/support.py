@@ -1,0 +1,134 @@
+"""What the tests share: the oracles, random tensors, and the comparison with an oracle."""
+
+import contextlib
+import io
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from arenite import Interpreter, KernelRunner, Quantization
+from arenite.micro.engines.boards import BOARDS
+
+IN_CI = bool(os.environ.get("CI"))
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def need_programs(*programs):
+    """A missing tool chain skips a test on a desk, and fails it in CI."""
+    if missing := [program for program in programs if not shutil.which(program)]:
+        (pytest.fail if IN_CI else pytest.skip)(f"needs {', '.join(missing)}")
+
+
+def need_board(target):
+    need_programs(BOARDS[target].compiler.split()[0], BOARDS[target].emulator.split()[0])
+
+
+def need_module(name):
+    return __import__(name, fromlist=["_"]) if IN_CI else pytest.importorskip(name)
+
+
+def shared_cases():
+    """The folder of reference cases, which belong to their authors and are not in the project."""
+    if not (folder := os.environ.get("ARENITE_CASES")):
+        pytest.skip("set ARENITE_CASES to the folder of reference cases")
+    return Path(folder)
+
+
+def run_steps(interpreter, steps, output_count):
+    """The outputs after each list of inputs, from anything that works like the wheel."""
+    results = []
+    for inputs in steps:
+        for index, values in enumerate(inputs):
+            interpreter.set_input(values, index)
+        interpreter.invoke()
+        results.append([np.array(interpreter.get_output(index)) for index in range(output_count)])
+    return results
+
+
+def tflm(model_bytes, steps, output_count=1):
+    runtime = need_module("tflite_micro.python.tflite_micro.runtime")
+    with contextlib.redirect_stdout(io.StringIO()):
+        interpreter = runtime.Interpreter.from_bytes(model_bytes, arena_size=8 << 20)
+    return run_steps(interpreter, steps, output_count)
+
+
+def litert(model_bytes, steps, output_count=1):
+    module = need_module("ai_edge_litert.interpreter")
+    reference = module.OpResolverType.BUILTIN_REF
+    interpreter = module.Interpreter(
+        model_content=model_bytes, experimental_op_resolver_type=reference
+    )
+    interpreter.allocate_tensors()
+    results = []
+    for inputs in steps:
+        for details, values in zip(interpreter.get_input_details(), inputs, strict=True):
+            interpreter.set_tensor(details["index"], values)
+        interpreter.invoke()
+        outputs = interpreter.get_output_details()[:output_count]
+        results.append([interpreter.get_tensor(details["index"]) for details in outputs])
+    return results
+
+
+def assert_same(actual, expected):
+    """Integers exactly; floats within 1e-5 + 1e-4 of the largest expected value."""
+    expected = np.asarray(expected)
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+    if expected.dtype.kind == "f":
+        largest = np.abs(expected[np.isfinite(expected)]).max(initial=0)
+        np.testing.assert_allclose(actual, expected, rtol=0, atol=1e-5 + 1e-4 * largest)
+    else:
+        np.testing.assert_array_equal(actual, expected)
+
+
+def check_model(model_bytes, steps, oracle=tflm, output_count=1, **settings):
+    """Run a model here, in a poisoned arena, and in the oracle."""
+    interpreter = Interpreter(model_bytes, **settings)
+    for inputs, expected in zip(steps, oracle(model_bytes, steps, output_count), strict=True):
+        interpreter._block.poison_arena()
+        (outputs,) = run_steps(interpreter, [inputs], output_count)
+        interpreter._block.check_guards()
+        for actual, wanted in zip(outputs, expected, strict=True):
+            assert_same(actual, wanted)
+    return interpreter
+
+
+def check_kernel(operator, inputs, oracle=tflm, invokes=1, **arguments):
+    """Run an operator through KernelRunner, and the same one-node model in the oracle."""
+    runner = KernelRunner(operator, inputs, **arguments)
+    runner.init_and_prepare()
+    steps, output_count = [list(runner._values.values())] * invokes, len(runner._builder._outputs)
+    for expected in oracle(runner._builder.to_bytes(), steps, output_count):
+        runner.invoke()
+        for index, wanted in enumerate(expected):
+            assert_same(runner.output(index), wanted)
+    return runner
+
+
+def random_values(rng, shape, dtype):
+    """Uniform over the whole range of a small integer type, and otherwise of moderate size."""
+    dtype = np.dtype(dtype)
+    if dtype.kind == "f":
+        return np.asarray(rng.normal(0, 2, shape), dtype)
+    if dtype.kind == "b":
+        return np.asarray(rng.random(shape) < 0.5)
+    bounds = np.iinfo(dtype)
+    low, high = max(bounds.min, -(2**15)), min(bounds.max, 2**15)
+    return np.asarray(rng.integers(low, high, shape, endpoint=True), dtype)
+
+
+def random_quantization(rng, dtype, scale=None):
+    """None for a type that is not quantised. int16 is symmetric, as the converter makes it."""
+    dtype = np.dtype(dtype)
+    if dtype.name not in ("int8", "uint8", "int16"):
+        return None
+    scale = scale or 2 ** rng.uniform(-7, -2) / (256 if dtype.itemsize == 2 else 1)
+    return Quantization(scale, 0 if dtype.itemsize == 2 else int(random_values(rng, (), dtype)))
+
+
+def random_operand(rng, shape, dtype):
+    """An input for KernelRunner, quantised if its type calls for that."""
+    values, quantization = random_values(rng, shape, dtype), random_quantization(rng, dtype)
+    return (values, quantization) if quantization else values
