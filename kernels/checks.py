@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..errors import ModelError, UnsupportedError
-from ..schema import ABSENT, Shape, Tensor
+from ..schema import ABSENT, Shape, Tensor, limits
 
 
 def require(condition: object, fault: str) -> None:
@@ -55,6 +55,17 @@ def integers_of(tensor: Tensor) -> list[int]:
     """The values of a constant shape, axis list or the like, flattened."""
     require_type(tensor, "int32", "int64")
     return values_of(tensor).reshape(-1).tolist()
+
+
+def integer_of(tensor: Tensor) -> int:
+    require(tensor.size == 1, f"{describe(tensor)} must be a single number")
+    return integers_of(tensor)[0]
+
+
+def shape_of(tensor: Tensor) -> Shape:
+    """The shape that a constant operand spells out."""
+    limits.check_limit("rank", tensor.size, limits.RANK)
+    return tuple(integers_of(tensor))
 
 
 def checked_axis(axis: int, rank: int) -> int:

@@ -88,6 +88,9 @@ class View:
         """The elements from `start` up to `stop` of one axis."""
         return self[(slice(None),) * axis + (slice(start, stop),)]
 
+    def flip(self, axis: int) -> View:
+        return self[(slice(None),) * axis + (slice(None, None, -1),)]
+
     def moving(self, advance: int) -> View:
         return replace(self, advance=advance)
 

@@ -1,9 +1,10 @@
 """Operators that change a shape and keep the bytes. A pass turns their copy into an alias."""
 
 import math
+from dataclasses import replace
 
 from ...schema import ABSENT, Shape
-from ..checks import integers_of, require
+from ..checks import checked_axis, describe, integer_of, require, shape_of
 from ..kernel import Inferred, Kernel, Steps, Tensors, register
 from ..primitives.elementwise import Copy
 from ..view import View
@@ -35,8 +36,52 @@ class Reshape(SameBytes):
     def _wanted_shape(self, inputs: Tensors, outputs: Tensors) -> Shape:
         shape, declared = inputs[1], outputs[0].declared_shape
         if shape is not ABSENT and shape.rank == 1 and (shape.data is not None or declared is None):
-            return tuple(integers_of(shape))
+            return shape_of(shape)
         # Old converters put the shape in the options, and wrote a scalar's as [0].
         if (in_options := tuple(self.options["new_shape"])) not in ((), (0,)):
             return in_options
         return declared or ()
+
+
+@register("SQUEEZE")
+class Squeeze(SameBytes):
+    operands = ("input",)
+
+    def infer(self, inputs: Tensors, outputs: Tensors) -> Inferred:
+        (source,) = inputs
+        units = {axis for axis, extent in enumerate(source.shape) if extent == 1}
+        axes = {checked_axis(axis, source.rank) for axis in self.options["squeeze_dims"]} or units
+        require(axes <= units, f"axes {sorted(axes)} of {describe(source)} are not all 1")
+        return [(tuple(n for axis, n in enumerate(source.shape) if axis not in axes), source.type)]
+
+
+@register("EXPAND_DIMS")
+class ExpandDims(SameBytes):
+    operands = ("input", "axis")
+    constants = ("axis",)
+
+    def infer(self, inputs: Tensors, outputs: Tensors) -> Inferred:
+        source = inputs[0]
+        axis = checked_axis(integer_of(inputs[1]), source.rank + 1)
+        return [((*source.shape[:axis], 1, *source.shape[axis:]), source.type)]
+
+
+@register("BITCAST")
+class Bitcast(Kernel):
+    operands = ("input",)
+
+    def infer(self, inputs: Tensors, outputs: Tensors) -> Inferred:
+        source, output = inputs[0], outputs[0]
+        old, new = source.dtype.itemsize, output.dtype.itemsize
+        require(
+            (old >= new or source.shape[-1:] == (new // old,))
+            and not {source.type, output.type} & {"bool", "int4"},
+            f"{describe(source)} cannot be read as {output.type}",
+        )
+        shape = source.shape[:-1] if old < new else source.shape + (old // new,) * (old > new)
+        return [(shape, output.type)]
+
+    def prepare(self, inputs: Tensors, outputs: Tensors) -> Steps:
+        narrow = min(inputs[0], outputs[0], key=lambda tensor: tensor.dtype.itemsize)
+        source, output = (replace(View.of(narrow), tensor=t) for t in (inputs[0], outputs[0]))
+        return Copy()(source, out=output)

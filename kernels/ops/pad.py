@@ -1,0 +1,92 @@
+"""PAD, PADV2 and MIRROR_PAD."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...schema import ABSENT, Tensor
+from ...schema.model import constant
+from ..checks import describe, integers_of, require
+from ..kernel import Inferred, Kernel, Steps, Tensors, register
+from ..primitive import Step
+from ..primitives.elementwise import Copy
+from ..primitives.pad import Pad
+from ..view import View
+
+Margins = Sequence[tuple[int, int]]  # before and after, on each axis
+
+
+def margins_of(tensor: Tensor, rank: int) -> Margins:
+    require(tensor.size == 2 * rank, f"{describe(tensor)} must hold {rank} pairs")
+    amounts = integers_of(tensor)
+    require(min(amounts, default=0) >= 0, f"the amounts {amounts} cannot be negative")
+    return list(zip(amounts[::2], amounts[1::2], strict=True))
+
+
+def inside(whole: Tensor, margins: Margins) -> View:
+    pairs = zip(margins, whole.shape, strict=True)
+    return View.of(whole)[tuple(slice(before, n - after) for (before, after), n in pairs)]
+
+
+def pad_with(value: float, source: Tensor, margins: Margins, output: Tensor) -> Step:
+    if not source.size:
+        return Copy()(constant(np.array(value, output.dtype)), out=output)
+    if source.shape == output.shape:
+        return Copy()(source, out=output)
+    return Pad(tuple(before for before, _ in margins), value)(source, out=output)
+
+
+def real_zero(tensor: Tensor) -> int:
+    return tensor.zero_point if tensor.dtype.itemsize == 1 else 0
+
+
+class Padding(Kernel):
+    operands = ("input", "paddings")
+    constants = ("paddings",)
+
+    def infer(self, inputs: Tensors, outputs: Tensors) -> Inferred:
+        source = inputs[0]
+        self.margins = margins_of(inputs[1], source.rank)
+        shape = tuple(n + sum(pair) for n, pair in zip(source.shape, self.margins, strict=True))
+        return [(shape, source.type)]
+
+
+@register("PAD", "PADV2")
+class ConstantPad(Padding):
+    operands = ("input", "paddings", "value")
+    optional = weights = ("value",)
+
+    def prepare(self, inputs: Tensors, outputs: Tensors) -> Steps:
+        (source, _, value), (output,) = inputs, outputs
+        if value is ABSENT:
+            return pad_with(real_zero(output), source, self.margins, output)
+        require(
+            value.size == 1 and value.type == source.type,
+            f"{describe(value)} must be one {source.type}",
+        )
+        if value.data is not None:
+            return pad_with(value.data.item(), source, self.margins, output)
+        return [
+            Copy()(View.of(value).reshape(), out=output),
+            Copy()(source, out=inside(output, self.margins)),
+        ]
+
+
+@register("MIRROR_PAD")
+class MirrorPad(Padding):
+    def prepare(self, inputs: Tensors, outputs: Tensors) -> Steps:
+        """Copy the middle, and then let it grow by one axis at a time, from the last."""
+        source, output = inputs[0], outputs[0]
+        skip = int(self.options["mode"] == "REFLECT")  # the edge itself is not repeated
+        steps = [Copy()(source, out=inside(output, self.margins))]
+        for axis in reversed(range(source.rank)):
+            (before, after), extent = self.margins[axis], source.shape[axis]
+            require(
+                max(before, after) <= extent - skip,
+                f"axis {axis} of {describe(source)} is too short to mirror {before} and {after}",
+            )
+            grown = inside(output, [*self.margins[:axis], *[(0, 0)] * (source.rank - axis)])
+            for line, width in ((grown, before), (grown.flip(axis), after)):
+                image = line.along(axis, width + skip, 2 * width + skip).flip(axis)
+                steps.append(Copy()(image, out=line.along(axis, 0, width)))
+        return steps

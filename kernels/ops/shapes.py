@@ -1,0 +1,79 @@
+"""Operators about shapes. Most are a copy of a constant, which folding removes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...errors import InvokeError
+from ...schema.model import constant
+from ..checks import require_rank, require_type
+from ..kernel import Inferred, Kernel, Steps, Tensors, register
+from ..primitive import CCall, Primitive, Status, Step
+from ..primitives.elementwise import Copy
+from ..targets import Target
+
+
+@register("SHAPE")
+class ShapeOf(Kernel):
+    operands = ("input",)
+
+    def infer(self, inputs: Tensors, outputs: Tensors) -> Inferred:
+        is_wide = self.options["out_type"] == "int64"
+        return [((inputs[0].rank,), "int64" if is_wide else "int32")]
+
+    def prepare(self, inputs: Tensors, outputs: Tensors) -> Steps:
+        return Copy()(constant(np.array(inputs[0].shape, outputs[0].dtype)), out=outputs[0])
+
+
+@register("RANK")
+class Rank(Kernel):
+    operands = ("input",)
+
+    def infer(self, inputs: Tensors, outputs: Tensors) -> Inferred:
+        return [((), "int32")]
+
+    def prepare(self, inputs: Tensors, outputs: Tensors) -> Steps:
+        return Copy()(constant(np.int32(inputs[0].rank)), out=outputs[0])
+
+
+@register("ZEROS_LIKE")
+class ZerosLike(Kernel):
+    operands = ("input",)
+
+    def infer(self, inputs: Tensors, outputs: Tensors) -> Inferred:
+        return [(inputs[0].shape, inputs[0].type)]
+
+    def prepare(self, inputs: Tensors, outputs: Tensors) -> Steps:
+        return Copy()(constant(np.zeros((), outputs[0].dtype)), out=outputs[0])
+
+
+@register("BROADCAST_ARGS")
+class BroadcastArgs(Kernel):
+    operands = ("first", "second")
+    types = ("int32", "int64")
+
+    def infer(self, inputs: Tensors, outputs: Tensors) -> Inferred:
+        first, second = inputs
+        require_type(second, first.type)
+        require_rank(first, 1)
+        require_rank(second, 1)
+        return [((max(first.size, second.size),), first.type)]
+
+    def prepare(self, inputs: Tensors, outputs: Tensors) -> Steps:
+        return BroadcastShapes()(*sorted(inputs, key=lambda t: t.size), out=outputs[0])
+
+
+@dataclass(frozen=True, eq=False)
+class BroadcastShapes(Primitive):
+    """Takes the shorter shape first."""
+
+    def run(self, shorter: np.ndarray, longer: np.ndarray, output: np.ndarray) -> None:
+        padded = np.concatenate([np.ones(len(longer) - len(shorter), shorter.dtype), shorter])
+        if ((padded != longer) & (padded != 1) & (longer != 1)).any():
+            raise InvokeError(Status.DOMAIN.meaning)
+        output[...] = np.where(padded == 1, longer, padded)
+
+    def lower(self, step: Step, target: Target) -> CCall:
+        shorter, longer = step.inputs
+        arguments = {"rank": longer.size, "missing": longer.size - shorter.size}
+        return CCall("ar_broadcast_shapes", arguments, {"T_INDEX": longer.dtype})
