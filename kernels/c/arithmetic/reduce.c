@@ -1,0 +1,33 @@
+/* Folding a tensor over some of its axes. */
+
+/* Where element `index` lies. `axes` has an extent and a step for each, from the inside out. */
+AR_INLINE int32_t ar_offset_along(int32_t index, const int32_t *axes, int32_t count) {
+  int32_t offset = 0;
+  for (; count > 1; count--, axes += 2) {
+    offset += index % axes[0] * axes[1];
+    index /= axes[0];
+  }
+  return count ? offset + index * axes[1] : 0;
+}
+
+/* Each output folds `runs` runs of `count` elements. `axes` lists the kept axes, then the runs'. */
+AR_KERNEL void ar_reduce(const T_INPUT *input, T_OUTPUT *output, int32_t outputs, int32_t runs,
+                         int32_t count, const int32_t *axes, T_A start, const T_PARAMETERS *p) {
+  (void)p;
+  for (int32_t index = 0; index < outputs; index++) {
+    const int32_t first = ar_offset_along(index, axes, N_KEPT_AXES);
+    T_A total = start;
+    for (int32_t run = 0; run < runs; run++) {
+      const T_INPUT *row = input + first + ar_offset_along(run, axes + 2 * N_KEPT_AXES, N_RUN_AXES);
+      AR_UNROLL(N_UNROLL)
+      for (int32_t i = 0; i < count; i++) total = (T_A)F_FOLD(p, row[i * N_STEP], total);
+    }
+    output[index] = (T_OUTPUT)F_FINISH(p, total);
+  }
+}
+
+typedef struct {
+  T_A count;
+} ar_divide_by_parameters;
+
+#define ar_divide_by(p, total) ((total) / (p)->count)

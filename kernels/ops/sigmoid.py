@@ -1,0 +1,70 @@
+"""LOGISTIC and TANH. Their int8 and int16 forms ignore the scale that the output declares."""
+
+import math
+
+import numpy as np
+
+from ...schema import Tensor
+from .. import transcendental
+from ..checks import describe, require, support
+from ..fixed_point import Multiplier, rounding_shift_right
+from ..kernel import Steps, Tensors, register
+from ..pointwise import QUANTIZED, Unary, require_per_tensor
+from ..primitive import Primitive
+from ..primitives.arithmetic.sigmoid import LOGISTIC, TANH, Logistic16, Tanh16
+from ..primitives.arithmetic.tables import correctly_rounded, tabulate
+from ..primitives.elementwise import Lookup
+
+
+def _is_power_of_two(scale: float, exponent: int) -> bool:
+    return abs(math.log2(scale) - exponent) < 1e-3
+
+
+@register("LOGISTIC", "TANH")
+class Sigmoid(Unary):
+    types = ("float32", *QUANTIZED)
+
+    def prepare(self, inputs: Tensors, outputs: Tensors) -> Steps:
+        return self._primitive(inputs[0], outputs[0], self.operator == "TANH")(*inputs, out=outputs)
+
+    def _primitive(self, source: Tensor, output: Tensor, is_tanh: bool) -> Primitive:
+        if source.type == "float32":
+            return TANH if is_tanh else LOGISTIC
+        require_per_tensor(source)
+        if source.type == "int8":
+            require(is_tanh or output.zero_point == -128, f"{describe(output)} needs zero at -128")
+            return _int8_table(source, is_tanh)
+        require_per_tensor(output)
+        if source.type == "uint8":
+            exp, tanh = correctly_rounded(np.exp), correctly_rounded(np.tanh)
+            return tabulate(tanh if is_tanh else lambda x: 1 / (1 + exp(-x)), source, output)
+        require(
+            source.zero_point == output.zero_point == 0 and _is_power_of_two(output.scale, -15),
+            "its int16 form needs zero points of 0 and an output scale of 1/32768",
+        )
+        return (Tanh16 if is_tanh else Logistic16)(*_int16_scaling(source.scale, is_tanh))
+
+
+def _int8_table(source: Tensor, is_tanh: bool) -> Lookup:
+    values = Lookup.domain(source.dtype) - source.zero_point
+    fraction, exponent = math.frexp(min(max(source.scale, 2.0**-27), 16.0) * 2**27)
+    in_q4 = Multiplier(int(fraction * 2**31), exponent).apply(values)
+    if is_tanh:
+        steps = rounding_shift_right(transcendental.tanh(in_q4), 24)
+    else:
+        steps = rounding_shift_right(transcendental.logistic(in_q4), 23) - 128
+    radius = (15 << 27) >> exponent
+    table = np.select([values <= -radius, values >= radius], [-128, 127], steps.clip(-128, 127))
+    return Lookup(table.astype(np.int8))
+
+
+def _int16_scaling(scale: float, is_tanh: bool) -> tuple[int, int]:
+    if _is_power_of_two(scale, -12):
+        return 3, 0
+    if is_tanh and _is_power_of_two(scale, -11):
+        return 6, 0
+    multiplier, shift = scale * 3 * 4096, 0
+    support(multiplier < 2**15, f"the input scale {scale:g} is too coarse; quantise again")
+    while multiplier <= 32767 / 2 and shift <= 30:
+        multiplier, shift = 2 * multiplier, shift + 1
+    return int(multiplier), shift

@@ -1,0 +1,102 @@
+"""Folding a tensor over some of its axes."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...primitive import CCall, Primitive, Step
+from ...targets import Target
+from ...view import View
+from ..elementwise import Scalar, merged_axes
+from .formula import Formula, wrapping_type
+
+
+class Fold(NamedTuple):
+    ufunc: np.ufunc
+    c_function: str
+
+    def start(self, dtype: np.dtype) -> Any:
+        if self.ufunc.identity is not None:
+            return dtype.type(self.ufunc.identity)
+        limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
+        return limits.min if self.ufunc is np.fmax else limits.max
+
+
+SUM = Fold(np.add, "ar_plus")
+PRODUCT = Fold(np.multiply, "ar_product")
+LARGEST = Fold(np.fmax, "ar_larger")
+SMALLEST = Fold(np.fmin, "ar_smaller")
+ALL = Fold(np.logical_and, "ar_both")
+ANY = Fold(np.logical_or, "ar_either")
+
+
+@dataclass(frozen=True)
+class Reduce(Primitive):
+    """The output has the input's rank, with an extent of 1 on each of `axes`.
+
+    Elements are folded in `total_type`, and `finish`, if given, turns a total into an output.
+    """
+
+    accepts_strides = True
+    fold: Fold
+    axes: tuple[int, ...]
+    total_type: np.dtype
+    finish: Formula | None = None
+
+    def run(self, source: np.ndarray, output: np.ndarray) -> None:
+        start = self.fold.start(self.total_type)
+        totals = self.fold.ufunc.reduce(
+            source, self.axes, self.total_type, keepdims=True, initial=start
+        )
+        output[...] = self.finish.compute(np.asarray(totals)) if self.finish else totals
+
+    def independent_axes(self, step: Step) -> int:
+        return min(self.axes, default=step.outputs[0].rank)
+
+    def lower(self, step: Step, target: Target) -> CCall:
+        source, output = step.operands
+        assert output.is_dense
+        kept = merged_axes([replace(source, shape=output.shape)])
+        *outer, (count, inner_step) = merged_axes([self._folded_part(source)])
+        finish = self.finish.scalar(step) if self.finish else Scalar("ar_identity")
+        arguments = {
+            "outputs": output.size,
+            "runs": source.size // max(output.size * count, 1),
+            "count": count,
+            "axes": np.array(kept[::-1] + outer[::-1], np.int32),
+            "start": self.fold.start(self.total_type),
+            "p": finish.parameters,
+        }
+        generics = {
+            "T_INPUT": source.dtype,
+            "T_A": self.total_type,
+            "T_WRAPPING": wrapping_type(self.total_type),
+            "T_OUTPUT": output.dtype,
+            "T_PARAMETERS": finish.parameters_type,
+            "F_FOLD": self.fold.c_function,
+            "F_FINISH": finish.function,
+            "N_KEPT_AXES": len(kept),
+            "N_RUN_AXES": len(outer),
+            "N_STEP": inner_step,
+            "N_UNROLL": 4 if count >= 16 and source.size >= 1024 else 1,
+        }
+        return CCall("ar_reduce", arguments, generics)
+
+    def _folded_part(self, source: View) -> View:
+        shape = tuple(n if axis in self.axes else 1 for axis, n in enumerate(source.shape))
+        return replace(source, shape=shape)
+
+
+@dataclass(frozen=True)
+class DivideBy(Formula):
+    """Finishes the mean of floats or of plain integers, which it rounds towards zero."""
+
+    c_name = "divide_by"
+    count: int
+
+    def compute(self, *inputs: np.ndarray) -> np.ndarray:
+        (totals,) = inputs
+        if totals.dtype.kind == "f":
+            return totals / np.float32(self.count)
+        return (totals - np.fmod(totals, self.count)) // self.count

@@ -1,0 +1,78 @@
+"""Changes of scale and type: the two ends of all quantised arithmetic."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ....schema import Tensor
+from ...activation import Clamp, activation_clamp
+from ...fixed_point import Multiplier, round_away, wrap_int32
+from ...primitive import Step
+from ..elementwise import Scalar
+from .formula import Formula, Function, widened
+
+
+class InputScaling(NamedTuple):
+    """Brings an input to a scale that it shares with another, after `shift` bits of headroom."""
+
+    zero_point: int
+    shift: int
+    multiplier: Multiplier
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        return self.multiplier.apply((widened(values) - self.zero_point) << self.shift)
+
+
+class OutputScaling(NamedTuple):
+    """Turns a 32-bit result into an output element."""
+
+    multiplier: Multiplier
+    zero_point: int
+    low: int
+    high: int
+
+    @staticmethod
+    def of(real: float | Multiplier, output: Tensor, activation: str = "NONE") -> "OutputScaling":
+        multiplier = real if isinstance(real, Multiplier) else Multiplier.of(float(real))
+        return OutputScaling(multiplier, output.zero_point, *activation_clamp(activation, output))
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        return self.place(self.multiplier.apply(values))
+
+    def place(self, rescaled: np.ndarray) -> np.ndarray:
+        return np.minimum(np.maximum(wrap_int32(rescaled + self.zero_point), self.low), self.high)
+
+
+@dataclass(frozen=True)
+class Requantize(Formula):
+    """From integers of up to 32 bits, such as sums, to integers of another scale."""
+
+    c_name = "change_scale"
+    zero_point: int
+    output: OutputScaling
+
+    def compute(self, *inputs: np.ndarray) -> np.ndarray:
+        return self.output.apply(widened(inputs[0]) - self.zero_point)
+
+
+@dataclass(frozen=True)
+class Quantize(Formula):
+    """Takes floats, scales and zero points. NaN becomes the zero point, as on Arm."""
+
+    clamp: Clamp
+
+    def compute(self, *inputs: np.ndarray) -> np.ndarray:
+        values, scales, zero_points = inputs
+        return np.clip(np.nan_to_num(round_away(values / scales)) + zero_points, *self.clamp)
+
+    def scalar(self, step: Step) -> Scalar:
+        return Scalar("ar_to_quantized", "ar_bounds", self.clamp)
+
+
+# TFLM multiplies in double, which is exact, and narrows: the same as one float multiplication.
+DEQUANTIZE = Function(
+    "from_quantized",
+    lambda values, scales, zero_points: (values - zero_points).astype(np.float32) * scales,
+)
+WIDEN_FLOAT16 = Function("from_float16", lambda values: values.astype(np.float32))

@@ -1,0 +1,100 @@
+"""Softmax in float, from 8 bits and from 16."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from ...fixed_point import INT32_MAX, Multiplier, rounding_shift_right
+from ...transcendental import exp_of_negative, leading_zeros, one_over_one_plus, reciprocal
+from .formula import widened
+from .rows import RowWise
+from .tables import Interpolate, correctly_rounded
+
+
+@dataclass(frozen=True)
+class FloatSoftmax(RowWise):
+    c_name = "softmax_float"
+    beta: float
+
+    def compute(self, rows: np.ndarray) -> np.ndarray:
+        powers = np.exp((rows - rows.max(-1, keepdims=True)) * np.float32(self.beta))
+        return powers / powers.sum(-1, keepdims=True)
+
+
+def scaled_gaps(scale: float) -> np.ndarray:
+    """Each distance below a row's maximum as a negative Q5 number, as far as those reach."""
+    real = min(scale * 2**26, INT32_MAX)
+    mantissa, exponent = Multiplier.of(real / 4)  # `of` stops short of the largest that is needed
+    radius = (31 << 26) >> max(exponent + 2, 0)
+    return Multiplier(mantissa, exponent + 2).apply(-np.arange(min(radius, 255) + 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Softmax8(RowWise):
+    """The output spans its whole type: 0 is the lowest value and 1 is just past the highest."""
+
+    c_name = "softmax8"
+    powers: np.ndarray  # in Q0, by distance below the row's maximum; the last is for all beyond
+    output_bits: int
+    lowest: int
+
+    @staticmethod
+    def of(scale: float, output_type: np.dtype) -> "Softmax8":
+        powers = exp_of_negative(scaled_gaps(scale), 5)
+        # Smaller powers round to nothing, both in the sum and in the output.
+        table = np.append(powers[powers >= 2**11], 0)[:256].astype(np.int32)
+        return Softmax8(table, 8 * output_type.itemsize, np.iinfo(output_type).min)
+
+    @property
+    def last_gap(self) -> int:
+        return len(self.powers) - 1
+
+    def compute(self, rows: np.ndarray) -> np.ndarray:
+        gaps = (rows.max(-1, keepdims=True) - rows).view(np.uint8)
+        powers = widened(self.powers.take(gaps, mode="clip"))
+        sums = ((powers + 2**11) >> 12).sum(-1, keepdims=True)
+        if sums.size == 1:  # the usual case, in which Python's integers are much the quicker
+            total = min(sums.item(), INT32_MAX)
+            bits = total.bit_length() - 1
+            mantissa = one_over_one_plus((total << (31 - bits)) - 2**31)
+        else:
+            mantissa, bits = reciprocal(np.minimum(sums, INT32_MAX))
+        shift = bits + 12 - self.output_bits
+        shares = (powers * mantissa + 2**30) >> 31
+        steps = (shares + (1 << (shift - 1))) >> shift
+        return np.minimum(steps, 2**self.output_bits - 1) + self.lowest
+
+
+@cache
+def _int16_curves() -> tuple[Interpolate, Interpolate]:
+    """e^x from -10 to 0, and 1 / (1 + x) from 0 to 1."""
+    span = 2**16 - 1
+    return (
+        Interpolate.of(correctly_rounded(np.exp), 10 / span, 2**15 - 1, 2 / span),
+        Interpolate.of(lambda x: 1 / (1 + x), 1 / span, -(2**15), 2 / span),
+    )
+
+
+@dataclass(frozen=True)
+class Softmax16(RowWise):
+    c_name = "softmax16"
+    multiplier: Multiplier  # to units of 10 / 65535
+
+    @property
+    def exp_table(self) -> np.ndarray:
+        return _int16_curves()[0].table
+
+    @property
+    def reciprocal_table(self) -> np.ndarray:
+        return _int16_curves()[1].table
+
+    def compute(self, rows: np.ndarray) -> np.ndarray:
+        exp, inverse = _int16_curves()
+        gaps = self.multiplier.apply(widened(rows) - rows.max(-1, keepdims=True))
+        powers = widened(exp.compute(np.clip(gaps, -65535, 0) + 32767))
+        sums = np.minimum(powers.sum(-1, keepdims=True), INT32_MAX)
+        zeros = leading_zeros(sums)
+        normalized = rounding_shift_right(sums << (zeros - 1), 14)
+        shares = powers * inverse.compute(np.minimum(normalized - 3 * 2**15, 32767))
+        return np.minimum(rounding_shift_right(shares, 31 - zeros), 32767)
