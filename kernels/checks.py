@@ -43,6 +43,8 @@ def require_quantized(*tensors: Tensor) -> None:
 
 def values_of(tensor: Tensor) -> np.ndarray:
     """The values of an operand that must be constant."""
+    if not tensor.size:
+        return np.empty(tensor.shape, tensor.dtype)
     if tensor.data is None:
         raise UnsupportedError(
             f"{describe(tensor)} is computed at run time but must be constant, or shapes would be "
