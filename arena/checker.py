@@ -6,13 +6,16 @@ from .problem import Plan, Problem
 def check_plan(problem: Problem, plan: Plan) -> None:
     """Raise AssertionError, a fault of ours and not of the model, if the plan is unsafe."""
     buffers, offsets = problem.buffers, plan.offsets
-    leads = {(each.writer, each.reader): each.lead_bytes for each in problem.overlaps}
+    overlaps = {(each.writer, each.reader): each for each in problem.overlaps}
 
     def clears(low: int, high: int) -> bool:
         if offsets[low] + buffers[low].size_bytes <= offsets[high]:
             return True
-        hands_over = (low, high) in leads and buffers[low].first == buffers[high].last
-        return hands_over and offsets[low] + leads[low, high] <= offsets[high]
+        overlap, lead_bytes = overlaps.get((low, high)), offsets[high] - offsets[low]
+        if overlap is None or buffers[low].first != buffers[high].last:
+            return False
+        spare_bytes = lead_bytes - overlap.lead_bytes
+        return spare_bytes == 0 if overlap.is_exact else spare_bytes >= 0
 
     by_birth = sorted(range(len(buffers)), key=lambda index: buffers[index].first)
     for place, one in enumerate(by_birth):

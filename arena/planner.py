@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..errors import UnsupportedError
-from .problem import Plan, Problem, round_up
+from .problem import Buffer, Overlap, Plan, Problem, round_up
 
 _MAX_ROUNDS = 400
 _SEARCH_WORK = 600_000  # neighbours visited, over all rounds
@@ -58,7 +58,7 @@ def plan_offsets(problem: Problem) -> Plan:
 
 def _find_neighbours(problem: Problem) -> list[list[_Neighbour]]:
     buffers = problem.buffers
-    leads = {(each.writer, each.reader): each.lead_bytes for each in problem.overlaps}
+    overlaps = {(each.writer, each.reader): each for each in problem.overlaps}
     neighbours: list[list[_Neighbour]] = [[] for _ in buffers]
     alive: list[int] = []
     pairs = 0
@@ -71,13 +71,22 @@ def _find_neighbours(problem: Problem) -> list[list[_Neighbour]]:
                 "which is the limit; the model must be made narrower"
             )
         for old in alive:
-            new_size, old_size = buffers[new].size_bytes, buffers[old].size_bytes
-            new_first = min(new_size, leads.get((new, old), new_size))
-            old_first = min(old_size, leads.get((old, new), old_size))
-            neighbours[new].append(_Neighbour(old, new_first, old_first))
-            neighbours[old].append(_Neighbour(new, old_first, new_first))
+            overlap = overlaps.get((new, old)) or overlaps.get((old, new))
+            one, other = (overlap.writer, overlap.reader) if overlap else (new, old)
+            for below, above in _clashes(buffers[one], buffers[other], overlap):
+                neighbours[one].append(_Neighbour(other, below, above))
+                neighbours[other].append(_Neighbour(one, above, below))
         alive.append(new)
     return neighbours
+
+
+def _clashes(writer: Buffer, reader: Buffer, overlap: Overlap | None) -> list[tuple[int, int]]:
+    if overlap is None or not -reader.size_bytes < overlap.lead_bytes < writer.size_bytes:
+        return [(writer.size_bytes, reader.size_bytes)]
+    too_close = (overlap.lead_bytes, reader.size_bytes)
+    return (
+        [(writer.size_bytes, -overlap.lead_bytes), too_close] if overlap.is_exact else [too_close]
+    )
 
 
 def _place(problem: Problem, neighbours: list[list[_Neighbour]], order: Sequence[int]) -> Plan:

@@ -30,6 +30,7 @@ class Overlap:
     writer: int
     reader: int
     lead_bytes: int
+    is_exact: bool = False  # a longer lead will not do
 
 
 @dataclass(frozen=True)

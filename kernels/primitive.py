@@ -52,6 +52,7 @@ class CCall:
 
     `generics` gives values to the placeholders (T_type, F_function, N_number) in the C.
     `leads[i]` lets the first output overlap input i, if it starts that many bytes lower or more.
+    With `has_exact_leads` it must start exactly that much lower.
     """
 
     function: str
@@ -59,6 +60,7 @@ class CCall:
     generics: Mapping[str, str | int | np.dtype] = field(default_factory=dict)
     scratch_bytes: int = 0
     leads: Mapping[int, int] = field(default_factory=dict)
+    has_exact_leads: bool = False
     source: str = ""  # the definition of a custom operator's function
 
 

@@ -49,7 +49,7 @@ def find_lifetimes(
         written = step.outputs[0].tensor
         if may_overlap and written in indices and clock.spans[written].first == time:
             overlaps += [
-                Overlap(indices[written], indices[read], lead_bytes)
+                Overlap(indices[written], indices[read], lead_bytes, call.has_exact_leads)
                 for read, lead_bytes in _leads_by_tensor(step, call).items()
                 if read in indices and read is not written and clock.spans[read].last == time
             ]

@@ -18,7 +18,7 @@
 #endif
 
 #ifdef __GNUC__
-#define AR_INLINE static inline __attribute__((always_inline))
+#define AR_INLINE static inline __attribute__((always_inline, unused))
 #else
 #define AR_INLINE static inline
 #endif

@@ -16,3 +16,11 @@ typedef struct {
   int32_t padding_y;
   int32_t padding_x;
 } ar_window;
+
+/* The part of a window's geometry that differs between the bands of one streamed layer. */
+typedef struct {
+  int32_t batches;
+  int32_t input;
+  int32_t output;
+  int32_t padding;
+} ar_rows;

@@ -72,6 +72,26 @@ class Filters:
         """For each channel, the most that its sum can change if every input changes by 1."""
         return np.abs(self.matrix, dtype=np.int32).sum(1, np.int64)
 
+    def sum_range(self, source: np.dtype) -> np.ndarray:
+        """The lowest and the highest sum, bias included, that each channel can reach."""
+        bounds, zero_point = np.iinfo(source), self.arithmetic.input_zero_point
+        positive = (self.gains + self.matrix.sum(1, np.int64)) // 2
+        negative = self.gains - positive
+        down, up = bounds.min - zero_point, bounds.max - zero_point
+        return self.bias + np.stack(
+            [positive * down - negative * up, positive * up - negative * down]
+        )
+
+    def fixed_outputs(self, source: np.dtype) -> tuple[np.ndarray, np.ndarray]:
+        """Which integer channels give one output whatever the input is, and each lowest output."""
+        assert self.arithmetic.multiplier
+        sums = self.sum_range(source)
+        lowest, highest = self.arithmetic.finish(sums)
+        headroom = 2**30 >> np.maximum(self.arithmetic.multiplier.exponent, 0)
+        # Only a sum that never wraps gives outputs in the order of the sums.
+        is_monotonic = (sums[0] == sums[1]) | (np.abs(sums).max(0) < 2 * headroom - 2**16)
+        return (lowest == highest) & is_monotonic, lowest
+
     def derived(self, key: Hashable, make: Callable[[], _Derived]) -> _Derived:
         """Packed forms are made once, however many steps share these filters."""
         if key not in self._derived:

@@ -19,7 +19,7 @@ def lower_constant(window: Window, filters: Filters, step: Step) -> CCall:
     steps = [stride // weights.itemsize for stride in weights.strides]
     fields, generics = _describe(window, filters.arithmetic, step, weights.shape[3], steps)
     generics |= {"T_WEIGHT": stored.dtype, "T_BIAS": bias.dtype}
-    generics["F_WEIGHT"] = "ar_int4_at" if filters.is_int4 else _weight_reader(stored.dtype)
+    generics["F_WEIGHT"] = weight_reader(stored.dtype, filters.is_int4)
     arguments = {"p": fields, "weights": stored, "bias": bias if bias.any() else None}
     return CCall("ar_conv_plain", arguments, generics, leads={0: window.lead_bytes(step)})
 
@@ -29,11 +29,13 @@ def lower_dynamic(window: Window, arithmetic: Arithmetic, step: Step) -> CCall:
     steps = [stride // weights.dtype.itemsize for stride in weights.strides]
     fields, generics = _describe(window, arithmetic, step, weights.shape[3], steps)
     generics |= {"T_WEIGHT": weights.dtype, "T_BIAS": bias.dtype}
-    generics["F_WEIGHT"] = _weight_reader(weights.dtype)
+    generics["F_WEIGHT"] = weight_reader(weights.dtype)
     return CCall("ar_conv_plain", {"p": fields}, generics, leads={0: window.lead_bytes(step)})
 
 
-def _weight_reader(dtype: np.dtype) -> str:
+def weight_reader(dtype: np.dtype, is_int4: bool = False) -> str:
+    if is_int4:
+        return "ar_int4_at"
     return "ar_float16_at" if dtype == np.float16 else "ar_element_at"
 
 

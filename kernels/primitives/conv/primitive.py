@@ -10,9 +10,11 @@ from ...primitive import Action, CCall, Primitive, Step, Workspace
 from ...targets import Target
 from ...view import View
 from ...window import Window, Windowed
+from .depthwise import lower_depthwise
 from .filters import Arithmetic, Filters
 from .host import bind_conv
 from .plain import lower_constant, lower_dynamic
+from .tiled import lower_tiled
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +27,14 @@ class Conv(Windowed):
         return bind_conv(self.window, self.filters, arrays[0], arrays[1], workspace)
 
     def lower(self, step: Step, target: Target) -> CCall:
-        return lower_constant(self.window, self.filters, step)
+        source, filters = step.inputs[0], self.filters
+        if not _suits_fast_variants(filters, source.dtype):
+            return lower_constant(self.window, filters, step)
+        if filters.weights.shape[3] == source.shape[3]:
+            return lower_tiled(self.window, filters, step, target)
+        if filters.weights.shape[3] == 1 and not filters.is_int4:
+            return lower_depthwise(self.window, filters, step, target)
+        return lower_constant(self.window, filters, step)
 
     def macs(self, step: Step) -> int:
         return step.outputs[0].size * self.filters.weights[0].size
@@ -53,6 +62,19 @@ class DynamicConv(Primitive):
 
     def macs(self, step: Step) -> int:
         return step.outputs[0].size * step.inputs[1][0].size
+
+
+def _suits_fast_variants(filters: Filters, source: np.dtype) -> bool:
+    """They sum products in 32 bits, and count a filter's weights in 16."""
+    if filters.matrix.shape[1] >= 2**16:
+        return False
+    if source.kind == "f":
+        return True
+    fits = (
+        not filters.arithmetic.is_wide
+        or int(filters.gains.max()) << (8 * source.itemsize - 1) < 2**31
+    )
+    return fits and filters.weights.itemsize == 1
 
 
 def _full_bias(bias: np.ndarray, output: np.ndarray | View) -> np.ndarray:

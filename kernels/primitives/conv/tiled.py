@@ -1,0 +1,139 @@
+"""Lowers an ungrouped convolution to c/conv/tiled.c."""
+
+from typing import Any
+
+import numpy as np
+
+from ...primitive import CCall, Step
+from ...targets import Target
+from ...window import Window
+from .filters import Filters
+from .finishing import choose_finishing
+from .geometry import Geometry
+from .layouts import Job, Layout, choose_layout
+
+_CHUNK_CHANNELS = {"host": 64, "helium": 32}  # whose sums wait in the scratch; otherwise 16
+_MAX_FUSED_CHANNELS = 2046  # two rows of them must fit the offset of a store
+_SHORT_RUN_BYTES = 16
+
+
+def lower_tiled(window: Window, filters: Filters, step: Step, target: Target) -> CCall:
+    source, output = step.inputs[0], step.outputs[0]
+    geometry = Geometry.of(window, source.shape, output.shape)
+    pixels, channels = output.size // filters.channels, filters.channels
+    in_vectors = (
+        target.family == "helium"
+        and source.dtype == output.dtype == np.int8
+        and not (filters.arithmetic.weight_zero_point or filters.is_int4)
+    )
+    finishing = choose_finishing(filters, source.dtype, may_shorten=not in_vectors)
+    bias, is_wide = finishing.bias_as_stored(), finishing.form == "wide"
+    inner_bias = np.zeros(channels, np.int32) if is_wide else bias
+    layout = choose_layout(
+        Job(filters, source.dtype, pixels, geometry.is_pointwise, inner_bias), target.family
+    )
+    is_fused = (
+        layout.is_paired
+        and layout.pixels == 3
+        and finishing.has_assembly
+        and output.dtype == np.int8
+        and not (channels % 2 or layout.weight_offset or channels > _MAX_FUSED_CHANNELS)
+    )
+    scales, steps = finishing.table(by_field=target.family in ("host", "helium"))
+    if is_fused:
+        scales, steps = finishing.scales, {"N_SCALE_STEP": 3, "N_FIELD_STEP": 1}
+    chunk = min(channels + -channels % 4, _CHUNK_CHANNELS.get(target.family, 16))
+    chunk = 2 if is_fused else chunk + -chunk % layout.lanes
+    has_bias = is_wide or not layout.is_paired
+    is_widened = layout.is_paired and layout.patch_type == np.int16
+    generics = {
+        **finishing.generics(source.dtype, output.dtype),
+        **geometry.generics(),
+        **layout.generics,
+        **steps,
+        "T_WEIGHT": layout.weights.dtype,
+        "T_PATCH": layout.patch_type,
+        "N_PIXELS": layout.pixels,
+        "N_LANES": layout.lanes,
+        "N_CHUNK": chunk,
+        "N_DEPTH": filters.matrix.shape[1],
+        "N_GROUP_STEP": layout.weights.shape[1],
+        "N_PATCH_STEP": 2 if is_widened else layout.padded_depth,
+        "N_WEIGHT_OFFSET": layout.weight_offset,
+        "N_HAS_BIAS": int(has_bias),
+        "F_PATCH_INDEX": "ar_pair_index" if is_widened else "ar_row_index",
+        "F_TILE": "ar_tile_of_three" if is_fused else "ar_tile",
+        "F_FINISH_TILE": "ar_finish_tile_helium" if in_vectors else "ar_finish_tile",
+    }
+    layer = {
+        "weights": layout.weights,
+        "bias": bias if has_bias else None,
+        "scales": scales,
+        "padding": geometry.padding_run(filters.arithmetic.input_zero_point, source.dtype),
+        **filters.arithmetic.clamp._asdict(),
+    }
+    sums_bytes = 0 if is_fused else 4 * layout.pixels * chunk
+    has_partial_tile = pixels % layout.pixels > 0
+    is_as_patches = (layout.patch_type, layout.padded_depth) == (source.dtype, source.shape[3])
+    if geometry.is_pointwise and is_as_patches and not (is_widened or has_partial_tile):
+        arguments = {"layer": layer, "tiles": pixels // layout.pixels}
+        leads = {0: window.lead_bytes(step, layout.pixels)}
+        return CCall("ar_conv_direct", arguments, generics, sums_bytes, leads)
+
+    gathering, stage_bytes = _gathering(geometry, layout, source.dtype, target)
+    patch_bytes = layout.pixels * layout.padded_depth * layout.patch_type.itemsize
+    sums_at = patch_bytes + -patch_bytes % 4
+    tile_at = sums_at + sums_bytes + stage_bytes
+    generics |= gathering | {
+        "N_SUMS_AT": sums_at,
+        "N_STAGE_AT": sums_at + sums_bytes if stage_bytes else 0,
+        "N_TILE_AT": tile_at,
+    }
+    tile_bytes = has_partial_tile * layout.pixels * channels * output.dtype.itemsize
+    arguments = {"layer": layer, "rows": geometry.rows}
+    return CCall(
+        "ar_conv", arguments, generics, tile_at + tile_bytes, {0: window.lead_bytes(step, 0)}
+    )
+
+
+def _gathering(
+    geometry: Geometry, layout: Layout, source: np.dtype, target: Target
+) -> tuple[dict[str, Any], int]:
+    """How windows become patches, and the bytes of the stage if they have to pass through one."""
+    channels = geometry.source[3]
+    run = geometry.run_taps * channels
+    runs = geometry.window.size[0] * geometry.window.size[1] // geometry.run_taps
+    is_staged = layout.is_paired and channels % 4 > 0
+    is_short = run * source.itemsize <= _SHORT_RUN_BYTES
+    gathered = source if is_staged else layout.patch_type
+    if layout.is_paired and not is_staged:
+        put, put_some = "ar_put_pairs", "ar_put_some_pairs"
+    elif gathered != source:
+        put = put_some = "ar_put_values"
+    elif target.family == "helium":
+        put, put_some = (
+            "ar_put_bytes" if run * source.itemsize <= 4 else "ar_put_vectors",
+            "ar_put_vectors",
+        )
+    elif target.family in ("thumb1", "wide"):  # their libraries copy odd addresses a byte at a time
+        put, put_some = "ar_put_unrolled", "ar_put_few"
+    else:
+        put, put_some = "ar_put_bytes", "ar_put_few" if is_short else "ar_put_bytes"
+    quads = (layout.padded_depth if is_staged else run) // 4
+    generics = {
+        "T_GATHERED": gathered,
+        "F_PUT": put,
+        "F_PUT_SOME": put_some,
+        "F_PAIR": f"ar_pair_{source.name}",
+        "F_UNSTAGE": "ar_unstage_pairs" if is_staged else "ar_keep_patch",
+        "N_RUN_TAPS": geometry.run_taps,
+        "N_UNROLL_RUNS": runs if is_short and runs <= 16 else 1,
+        "N_UNROLL_QUADS": largest_factor(quads, 12),
+        "N_UNROLL_VALUES": largest_factor(run, 16),
+    }
+    return generics, is_staged * layout.padded_depth * source.itemsize
+
+
+def largest_factor(count: int, most: int) -> int:
+    """Unrolling by a factor of the count needs no code for a remainder."""
+    return max(factor for factor in range(1, most + 1) if count % factor == 0)

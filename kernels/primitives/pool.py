@@ -1,0 +1,131 @@
+"""Pooling: the largest, the average or the root mean square of each window's real cells."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ..activation import Clamp
+from ..primitive import Action, CCall, Step, Workspace
+from ..targets import Target
+from ..window import Windowed
+from .elementwise import Elementwise, Scalar
+
+PoolKind = Literal["max", "average", "l2"]
+
+
+@dataclass(frozen=True, eq=False)
+class Pool(Windowed):
+    kind: PoolKind
+    clamp: Clamp
+
+    def bind(self, step: Step, arrays: Sequence[np.ndarray], workspace: Workspace) -> Action:
+        source, output = arrays
+        is_float, is_max = source.dtype.kind == "f", self.kind == "max"
+        dtype = source.dtype if is_max else np.float32 if is_float else np.int64
+        padded = workspace.array(
+            (len(source), *self.window.padded_extents(output.shape), source.shape[3]), dtype
+        )
+        inside, cells = self.window.interior(source, padded)
+        taps, totals = self.window.taps(padded), workspace.array(output.shape, dtype)
+        neutral = (-np.inf if is_float else np.iinfo(dtype).min) if is_max else 0
+        is_padded, counts = inside.shape != padded.shape, self._counts(step)
+        combine = (np.fmax if is_float else np.maximum) if is_max else np.add
+        # A few whole-image passes beat numpy's reduction, whose inner loop would be one window.
+        by_tap = (
+            [taps[:, :, :, y, x] for y, x in np.ndindex(self.window.size)]
+            if taps[0, 0, 0, :, :, 0].size <= 9
+            else []
+        )
+
+        def pool() -> None:
+            if is_padded:
+                padded.fill(neutral)
+            np.copyto(inside, cells)
+            if self.kind == "l2":
+                np.square(padded, padded)
+            if len(by_tap) > 1:
+                combine(by_tap[0], by_tap[1], totals)
+                for tap in by_tap[2:]:
+                    combine(totals, tap, totals)
+            else:
+                combine.reduce(taps, (3, 4), out=totals)
+            if not is_max:
+                _divide(totals, counts)
+            if self.kind == "l2":
+                np.sqrt(totals, totals)
+            np.minimum(totals, self.clamp.high, out=totals)
+            np.maximum(totals, self.clamp.low, out=output, casting="unsafe")
+
+        return pool
+
+    def _counts(self, step: Step) -> np.ndarray:
+        """The number of real cells in each window."""
+        window, source, output = self.window, step.inputs[0].shape, step.outputs[0].shape
+        starts = (np.arange(output[1 + i]) * window.stride[i] - window.padding[i] for i in (0, 1))
+        rows, columns = (
+            np.minimum(start + window.size[i], source[1 + i]) - np.maximum(start, 0)
+            for i, start in enumerate(starts)
+        )
+        return np.outer(rows, columns)[:, :, None]
+
+    def lower(self, step: Step, target: Target) -> CCall:
+        source, output = step.inputs[0], step.outputs[0]
+        channels, is_float = source.shape[3], source.dtype.kind == "f"
+        function, lanes = (
+            "ar_pool_lanes",
+            {"host": 16, "wide": 8, "thumb1": 2}.get(target.family, 4),
+        )
+        if source.dtype == np.int8 and target.family == "helium" and channels >= 16:
+            is_short = self.window.size[0] * self.window.size[1] <= 256  # sums fit 16 bits
+            if self.kind == "max" or is_short:
+                function, lanes = f"ar_pool_{self.kind}_helium", 16
+        elif source.dtype == np.int8 and target.family in ("dsp", "helium") and channels >= 4:
+            function = "ar_pool_max_dsp" if self.kind == "max" else function
+        arguments = {
+            "p": {
+                "window": self.window.geometry(source.shape, output.shape),
+                **self.clamp._asdict(),
+            }
+        }
+        kind = f"{self.kind}_float" if is_float and self.kind == "average" else self.kind
+        generics = {
+            "T_VALUE": source.dtype,
+            "T_NUMBER": "float" if is_float else "int32_t",
+            "F_POOL_LANES": function,
+            "F_COMBINE": f"ar_pool_add_{self.kind}",
+            "F_CONCLUDE": f"ar_pool_end_{kind}",
+            **self.clamp.generics(),
+            "N_LANES": min(lanes, channels),
+            "N_CHANNELS": channels,
+            "N_START": ("-INFINITY" if is_float else -32768) if self.kind == "max" else 0,
+        }
+        return CCall("ar_pool", arguments, generics, leads={0: self.window.lead_bytes(step)})
+
+
+def _divide(totals: np.ndarray, counts: np.ndarray | int) -> None:
+    """In place. Integers round with ties away from zero."""
+    if totals.dtype.kind == "f":
+        np.divide(totals, counts, totals, casting="unsafe")
+    else:
+        np.left_shift(totals, 1, totals)
+        totals -= totals < 0
+        totals += counts
+        totals //= 2 * counts
+
+
+@dataclass(frozen=True, eq=False)
+class Average(Elementwise):
+    """The end of an average pool whose sums were gathered a band at a time."""
+
+    count: int
+    clamp: Clamp
+
+    def run(self, sums: np.ndarray, output: np.ndarray) -> None:
+        totals = sums.astype(np.int64)
+        _divide(totals, self.count)
+        output[...] = totals.clip(*self.clamp)
+
+    def scalar(self, step: Step) -> Scalar:
+        return Scalar("ar_average", "int32_t", np.array([self.count, *self.clamp], np.int32))
