@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .fixed_point import INT32_MAX, INT32_MIN, rounding_shift_right
+from .fixed_point import INT32_MAX, INT32_MIN, Multiplier, rounding_shift_right
 from .fixed_point import doubling_high_multiply as _times
 
 
@@ -74,3 +74,37 @@ def tanh(values: np.ndarray) -> np.ndarray:
     """From Q4 to Q0."""
     doubled_logistic = _two_over_one_plus(exp_of_negative(-np.abs(values), 5))
     return np.sign(values) * _saturating_shift_left(doubled_logistic - _fixed(1, 2), 2)
+
+
+def inverse_square_root(values: np.ndarray) -> Multiplier:
+    """Of integers. That of 0 is taken to be 1."""
+    pairs = (leading_zeros(np.maximum(values, 2)) - 3) >> 1
+    quarter_to_one = np.where(pairs < 0, values >> 2, values << (2 * np.maximum(pairs, 0)))
+    half = rounding_shift_right(quarter_to_one >> 1, 1)
+    root = np.full_like(half, _fixed(1, 3))
+    for _ in range(5):  # Newton's method, in Q3
+        cube = _saturating_shift_left(_times(_times(root, root), root), 6)
+        root = _saturating_shift_left(_times(_fixed(1.5, 3), root) - _times(half, cube), 3)
+    mantissas = _times(root, _fixed(0.5**0.5)) << np.maximum(pairs - 11, 0)
+    exponents = np.minimum(pairs - 11, 0)
+    return Multiplier(np.where(values > 1, mantissas, INT32_MAX), exponents * (values > 1))
+
+
+def logarithm(values: np.ndarray) -> np.ndarray:
+    """From Q12 to Q5, for x >= 1."""
+    # x = r * 2^power, where r is near 2^(-1/4). Whichever of two such splits fits is taken.
+    root_half, centre = _fixed(2**-0.5), _fixed(2**-0.25)
+    bits, more_bits = leading_zeros(values) - 1, leading_zeros(_times(values, root_half)) - 1
+    r = np.minimum(
+        _saturating_shift_left(_times(values << bits, root_half), 1),
+        _saturating_shift_left(values, more_bits),
+    )
+    power = np.maximum(45 - 4 * bits, 47 - 4 * more_bits) * _fixed(1 / 4, 6)
+    # A rational approximation of the rest.
+    mean, q = (r + centre + 1) >> 1, 2 * (r - centre)
+    square, root = _times(q, q), 2**0.25
+    numerator = _times(q, r) + _times(_times(q, square), _fixed(11 / 240 * root))
+    factor = _fixed(2 / root - root) + q + _times(_fixed(root / 20), square)
+    inverse = one_over_one_plus(_times(mean, factor) + _times(_fixed(root / 4), q))
+    rest = _times(rounding_shift_right(numerator, 6), inverse)
+    return 2 * (_times(power, _fixed(math.log(2))) + rest)

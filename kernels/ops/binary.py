@@ -4,13 +4,21 @@ import numpy as np
 
 from ...schema import Tensor
 from ..activation import fused_clamp
+from ..checks import require
 from ..fixed_point import Multiplier
 from ..kernel import Steps, Tensors, register
-from ..pointwise import INTEGERS, QUANTIZED, Binary, is_quantized
+from ..pointwise import INTEGERS, QUANTIZED, Binary, is_quantized, total_scaling
+from ..primitives.arithmetic import plain
 from ..primitives.arithmetic.add import QuantizedAdd
-from ..primitives.arithmetic.formula import ADD, MULTIPLY, SUBTRACT, Clamped, Formula, Function
-from ..primitives.arithmetic.quantized import QuantizedMultiply
+from ..primitives.arithmetic.formula import Formula, Function
+from ..primitives.arithmetic.plain import Clamped
+from ..primitives.arithmetic.quantized import (
+    QuantizedDivide,
+    QuantizedMultiply,
+    QuantizedSquaredDifference,
+)
 from ..primitives.arithmetic.rescale import InputScaling, OutputScaling
+from ..primitives.elementwise import Copy
 
 
 def common_scale(
@@ -30,7 +38,7 @@ class FusedArithmetic(Binary):
 
     types = ("float32", *QUANTIZED, *INTEGERS)
 
-    def plain(self, output: Tensor) -> Function:
+    def unscaled(self, output: Tensor) -> Function:
         raise NotImplementedError
 
     def quantized(self, a: Tensor, b: Tensor, output: Tensor) -> Formula:
@@ -43,17 +51,17 @@ class FusedArithmetic(Binary):
         (a, b), (output,) = inputs, outputs
         if is_quantized(a, b, output):
             return self.quantized(a, b, output)(a, b, out=output)
-        return Clamped(self.plain(output), fused_clamp(self.options, output))(a, b, out=output)
+        return Clamped(self.unscaled(output), fused_clamp(self.options, output))(a, b, out=output)
 
 
 @register("ADD", "SUB")
 class AddOrSubtract(FusedArithmetic):
-    def plain(self, output: Tensor) -> Function:
-        return ADD if self.operator == "ADD" else SUBTRACT
+    def unscaled(self, output: Tensor) -> Function:
+        return plain.ADD if self.operator == "ADD" else plain.SUBTRACT
 
     def quantized(self, a: Tensor, b: Tensor, output: Tensor) -> Formula:
         sign = 1 if self.operator == "ADD" else -1
-        # TFLM's SUB works out its multipliers in float32. It has no uint8 form, and LiteRT's not.
+        # TFLM's SUB works out its multipliers in float32. uint8 follows LiteRT, which does not.
         precision = np.float32 if sign < 0 and a.type != "uint8" else np.float64
         shift = 15 if a.type == "int16" else 20
         scale, first, second = common_scale(a, b, shift, precision)
@@ -65,9 +73,107 @@ class AddOrSubtract(FusedArithmetic):
 class Multiply(FusedArithmetic):
     types = (*FusedArithmetic.types, "uint32")
 
-    def plain(self, output: Tensor) -> Function:
-        return MULTIPLY
+    def unscaled(self, output: Tensor) -> Function:
+        return plain.MULTIPLY
 
     def quantized(self, a: Tensor, b: Tensor, output: Tensor) -> Formula:
         scaling = self.rescaled(a.scale * b.scale / output.scale, output)
         return QuantizedMultiply(a.zero_point, b.zero_point, scaling)
+
+
+@register("DIV")
+class Divide(FusedArithmetic):
+    def unscaled(self, output: Tensor) -> Function:
+        require(output.type not in QUANTIZED, "its tensors need scales and zero points")
+        return plain.DIVIDE if output.type == "float32" else plain.INTEGER_DIVIDE
+
+    def quantized(self, a: Tensor, b: Tensor, output: Tensor) -> Formula:
+        scaling = self.rescaled(np.float32(a.scale) / np.float32(b.scale * output.scale), output)
+        return QuantizedDivide(a.zero_point, b.zero_point, scaling)
+
+
+@register("SQUARED_DIFFERENCE")
+class SquaredDifference(Binary):
+    types = ("float32", "int8", "int16", "int32")
+
+    def prepare(self, inputs: Tensors, outputs: Tensors) -> Steps:
+        (a, b), (output,) = inputs, outputs
+        if not is_quantized(a, b, output):
+            return plain.SQUARED_DIFFERENCE(a, b, out=output)
+        shift = 7 if a.type == "int8" else 0
+        scale, first, second = common_scale(a, b, shift)
+        scaling = OutputScaling.of(float(scale * scale) / (4**shift * output.scale), output)
+        return QuantizedSquaredDifference(first, second, scaling)(a, b, out=output)
+
+
+@register("MAXIMUM", "MINIMUM")
+class MaximumOrMinimum(Binary):
+    """Like TFLM's, it compares raw values and ignores any scales."""
+
+    types = ("float32", *QUANTIZED, *INTEGERS)
+
+    def prepare(self, inputs: Tensors, outputs: Tensors) -> Steps:
+        function = plain.MAXIMUM if self.operator == "MAXIMUM" else plain.MINIMUM
+        return function(*inputs, out=outputs)
+
+
+@register("FLOOR_DIV", "FLOOR_MOD")
+class FloorDivision(Binary):
+    types = ("float32", "int8", "int16", *INTEGERS)
+
+    def prepare(self, inputs: Tensors, outputs: Tensors) -> Steps:
+        if self.operator == "FLOOR_DIV":
+            for_floats, for_integers = plain.FLOOR_DIVIDE, plain.INTEGER_FLOOR_DIVIDE
+        else:
+            for_floats, for_integers = plain.FLOOR_MOD, plain.INTEGER_FLOOR_MOD
+        return (for_floats if inputs[0].type == "float32" else for_integers)(*inputs, out=outputs)
+
+
+@register("POW")
+class Power(Binary):
+    types = ("float32", "int32")
+
+    def prepare(self, inputs: Tensors, outputs: Tensors) -> Steps:
+        function = plain.POWER if inputs[0].type == "float32" else plain.INTEGER_POWER
+        return function(*inputs, out=outputs)
+
+
+@register("ATAN2")
+class Atan2(Binary):
+    types = ("float32",)
+
+    def prepare(self, inputs: Tensors, outputs: Tensors) -> Steps:
+        return plain.ATAN2(*inputs, out=outputs)
+
+
+@register("BITWISE_XOR", "RIGHT_SHIFT")
+class Bitwise(Binary):
+    types = ("int8", "uint8", "int16", "uint16", "int32", "uint32")
+
+    def prepare(self, inputs: Tensors, outputs: Tensors) -> Steps:
+        function = plain.XOR if self.operator == "BITWISE_XOR" else plain.SHIFT_RIGHT
+        return function(*inputs, out=outputs)
+
+
+@register("ADD_N")
+class AddMany(Binary):
+    operands = ()
+    types = ("float32", "int8", "int32")
+
+    def prepare(self, inputs: Tensors, outputs: Tensors) -> Steps:
+        (total, *others), (output,) = inputs, outputs
+        if not is_quantized(*inputs, output):
+            steps, finish = [], Copy()
+        else:
+            require(
+                all(each.quantization == total.quantization for each in others),
+                "its inputs must all have the same scale and zero point",
+            )
+            # TFLM starts from the raw value 0, so it takes off one zero point too many.
+            finish = total_scaling(total, output, (len(inputs) + 1) * total.zero_point)
+            total = Tensor("total", output.shape, "int32")
+            steps = [plain.CONVERT(inputs[0], out=total)]
+        for addend in others:
+            before, total = total, Tensor("total", output.shape, total.type)
+            steps.append(plain.ADD(before, addend, out=total))
+        return [*steps, finish(total, out=output)]

@@ -1,11 +1,15 @@
 """Operators that change the type or the scale of a tensor."""
 
+import numpy as np
+
 from ...schema import Tensor
 from ...schema.model import constant
 from ..activation import activation_clamp
-from ..checks import describe, require, require_quantized, require_type
+from ..checks import describe, require, require_quantized, require_type, support
+from ..fixed_point import round_away
 from ..kernel import Inferred, Steps, Tensors, register
-from ..pointwise import QUANTIZED, Unary, require_per_tensor
+from ..pointwise import INTEGERS, QUANTIZED, Unary, require_per_tensor
+from ..primitives.arithmetic.plain import CONVERT, IS_NONZERO, SnapToGrid, Truncate
 from ..primitives.arithmetic.rescale import (
     DEQUANTIZE,
     WIDEN_FLOAT16,
@@ -13,6 +17,7 @@ from ..primitives.arithmetic.rescale import (
     Quantize,
     Requantize,
 )
+from ..primitives.elementwise import Copy
 
 
 def _scales_and_zero_points(tensor: Tensor) -> tuple[Tensor, Tensor]:
@@ -62,3 +67,44 @@ class Dequantize(Unary):
         if source.type == "float16":
             return WIDEN_FLOAT16(source, out=outputs)
         return DEQUANTIZE(source, *_scales_and_zero_points(source), out=outputs)
+
+
+@register("CAST")
+class Cast(Unary):
+    """Converts raw values, whatever their scale."""
+
+    types = ("float32", "float64", "float16", *QUANTIZED, *INTEGERS, "uint16", "uint32", "bool")
+
+    def infer(self, inputs: Tensors, outputs: Tensors) -> Inferred:
+        return [(inputs[0].shape, outputs[0].type)]
+
+    def prepare(self, inputs: Tensors, outputs: Tensors) -> Steps:
+        (source,), (output,) = inputs, outputs
+        if source.type == output.type:
+            return Copy()(source, out=output)
+        if (source.type, output.type) == ("float16", "float32"):
+            return WIDEN_FLOAT16(source, out=output)
+        support(
+            "float16" not in (source.type, output.type) and output.type in self.types,
+            f"a cast from {source.type} to {output.type} is not supported; compute in float32",
+        )
+        if output.type == "bool":
+            return IS_NONZERO(source, out=output)
+        truncates = source.dtype.kind == "f" and output.dtype.kind != "f"
+        return (Truncate(output.dtype) if truncates else CONVERT)(source, out=output)
+
+
+@register("FAKE_QUANT")
+class FakeQuantize(Unary):
+    types = ("float32",)
+
+    def prepare(self, inputs: Tensors, outputs: Tensors) -> Steps:
+        low, high, bits = (self.options[name] for name in ("min", "max", "num_bits"))
+        support(not self.options["narrow_range"], "narrow_range is for weights; quantise the model")
+        require(1 <= bits <= 16, f"it has {bits} bits, but must have from 1 to 16")
+        last = np.float32(2**bits - 1)
+        spacing = np.float32(high - low) / last
+        require(0 < spacing < np.inf, f"its range from {low:g} to {high:g} is empty or endless")
+        # The grid moves so that 0 is on it.
+        zero = np.float32(round_away(np.clip(np.float32(-low) / spacing, 0, last)))
+        return SnapToGrid(-zero * spacing, (last - zero) * spacing, spacing)(*inputs, out=outputs)

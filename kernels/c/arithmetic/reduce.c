@@ -31,3 +31,20 @@ typedef struct {
 } ar_divide_by_parameters;
 
 #define ar_divide_by(p, total) ((total) / (p)->count)
+
+typedef struct {
+  int32_t zero_point;
+  ar_output_scaling output;
+} ar_finish_product_parameters;
+
+/* A total of INT32_MIN marks the first factor, which is not rescaled. */
+AR_INLINE int32_t ar_scaled_product(const ar_finish_product_parameters *p, int32_t x,
+                                    int32_t total) {
+  const int32_t factor = x - p->zero_point;
+  if (total == INT32_MIN) return factor;
+  return ar_rescale_wide((int64_t)total * factor, p->output.multiplier);
+}
+
+AR_INLINE int32_t ar_finish_product(const ar_finish_product_parameters *p, int32_t total) {
+  return ar_place_output(&p->output, ar_rescale_wide(total, p->output.multiplier));
+}

@@ -29,10 +29,11 @@ AR_INLINE int32_t ar_scale_output(const ar_output_scaling *by, int32_t value) {
 typedef struct {
   int32_t zero_point;
   ar_output_scaling output;
+  int32_t shift;
 } ar_change_scale_parameters;
 
 AR_INLINE int32_t ar_change_scale(const ar_change_scale_parameters *p, int32_t x) {
-  return ar_scale_output(&p->output, (int32_t)((uint32_t)x - (uint32_t)p->zero_point));
+  return ar_scale_output(&p->output, (int32_t)(((uint32_t)x - (uint32_t)p->zero_point) << p->shift));
 }
 
 /* Rounds with ties away from zero, and needs no maths library. */

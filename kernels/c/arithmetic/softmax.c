@@ -80,3 +80,38 @@ AR_KERNEL void ar_softmax16(const int16_t *input, int16_t *output, int32_t rows,
     }
   }
 }
+
+AR_KERNEL void ar_log_softmax_float(const float *input, float *output, int32_t rows,
+                                    int32_t depth) {
+  for (; rows > 0; rows--, input += depth, output += depth) {
+    const float maximum = ar_row_maximum(input, depth);
+    float sum = 0;
+    for (int32_t i = 0; i < depth; i++) sum += expf(input[i] - maximum);
+    const float log_sum = logf(sum);
+    for (int32_t i = 0; i < depth; i++) output[i] = input[i] - maximum - log_sum;
+  }
+}
+
+typedef struct {
+  const int32_t *powers;
+  int32_t last_gap;
+  ar_multiplier multiplier;
+  int32_t radius;
+  int32_t highest;
+} ar_log_softmax8_parameters;
+
+AR_KERNEL void ar_log_softmax8(const T_INPUT *input, T_INPUT *output, int32_t rows, int32_t depth,
+                               const ar_log_softmax8_parameters *p) {
+  const int32_t least = -(16 << 26); /* in Q5; any less gives the lowest output too */
+  for (; rows > 0; rows--, input += depth, output += depth) {
+    const int32_t maximum = ar_row_maximum(input, depth);
+    const int32_t log_sum =
+        ar_logarithm(ar_sum_of_powers(input, depth, maximum, p->powers, p->last_gap));
+    for (int32_t i = 0; i < depth; i++) {
+      const int32_t gap = maximum - input[i];
+      const int32_t scaled = gap <= p->radius ? ar_rescale(-gap, p->multiplier) : least;
+      const int32_t steps = ar_rounding_shift_right(AR_MAX(scaled, least) - log_sum, 22);
+      output[i] = (T_INPUT)(AR_MAX(steps, -255) + p->highest);
+    }
+  }
+}

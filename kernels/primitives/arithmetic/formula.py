@@ -9,7 +9,6 @@ from typing import ClassVar
 import numpy as np
 
 from ....errors import InvokeError
-from ...activation import Clamp
 from ...primitive import Action, CCall, Operand, Status, Step, Workspace
 from ...targets import Target
 from ...view import View
@@ -136,35 +135,3 @@ class Function(Formula):
 
     def scalar(self, step: Step) -> Scalar:
         return Scalar(f"ar_{self.name}")
-
-
-@dataclass(frozen=True)
-class Clamped(Formula):
-    """A function of two floats or plain integers, and then a fused activation."""
-
-    function: Function
-    clamp: Clamp
-
-    def compute(self, *inputs: np.ndarray) -> np.ndarray:
-        return np.clip(self.function.compute(*inputs), *self.clamp)
-
-    def excluded(self) -> tuple[int, int] | None:
-        return self.function.excluded()
-
-    def bind(self, step: Step, arrays: Sequence[np.ndarray], workspace: Workspace) -> Action:
-        ufunc, output = self.function.numpy, arrays[-1]
-        if not isinstance(ufunc, np.ufunc) or self.excluded():
-            return super().bind(step, arrays, workspace)
-        low, high = (np.array(bound, output.dtype) for bound in self.clamp)
-        return lambda: np.minimum(np.maximum(ufunc(*arrays), low, out=output), high, out=output)
-
-    def scalar(self, step: Step) -> Scalar:
-        generics = {"F_UNCLAMPED": self.function.scalar(step).function}
-        return Scalar("ar_clamped", "ar_bounds", self.clamp, generics, is_cheap=True)
-
-
-ADD = Function("plus", np.add)
-SUBTRACT = Function("minus", np.subtract)
-MULTIPLY = Function("product", np.multiply)
-MAXIMUM = Function("larger", lambda a, b: np.where(a > b, a, b))
-MINIMUM = Function("smaller", lambda a, b: np.where(a < b, a, b))

@@ -5,18 +5,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...fixed_point import INT32_MIN
 from ...primitive import CCall, Primitive, Step
 from ...targets import Target
 from ...view import View
 from ..elementwise import Scalar, merged_axes
-from .formula import Formula, wrapping_type
+from .formula import Formula, widened, wrapping_type
+from .plain import truncating_divide
+from .rescale import OutputScaling
 
 
 class Fold(NamedTuple):
     ufunc: np.ufunc
     c_function: str
+    marker: int | None = None  # a start that stands for "no element yet"
 
     def start(self, dtype: np.dtype) -> Any:
+        if self.marker is not None:
+            return self.marker
         if self.ufunc.identity is not None:
             return dtype.type(self.ufunc.identity)
         limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
@@ -25,6 +31,7 @@ class Fold(NamedTuple):
 
 SUM = Fold(np.add, "ar_plus")
 PRODUCT = Fold(np.multiply, "ar_product")
+SCALED_PRODUCT = Fold(np.multiply, "ar_scaled_product", INT32_MIN)
 LARGEST = Fold(np.fmax, "ar_larger")
 SMALLEST = Fold(np.fmin, "ar_smaller")
 ALL = Fold(np.logical_and, "ar_both")
@@ -99,4 +106,29 @@ class DivideBy(Formula):
         (totals,) = inputs
         if totals.dtype.kind == "f":
             return totals / np.float32(self.count)
-        return (totals - np.fmod(totals, self.count)) // self.count
+        return truncating_divide(totals, self.count)
+
+
+@dataclass(frozen=True)
+class FinishProduct(Formula):
+    """The last rescaling of a quantised product. The fold shares its parameters."""
+
+    c_name = "finish_product"
+    zero_point: int
+    output: OutputScaling
+
+    def compute(self, *inputs: np.ndarray) -> np.ndarray:
+        return self.output.place(self.output.multiplier.apply_wide(inputs[0]))
+
+
+@dataclass(frozen=True)
+class QuantizedProduct(Reduce):
+    """Rescales after each factor, so their order matters."""
+
+    def run(self, source: np.ndarray, output: np.ndarray) -> None:
+        assert isinstance(self.finish, FinishProduct)
+        folded_first = np.moveaxis(source, self.axes, range(len(self.axes)))
+        product, *factors = widened(folded_first).reshape(-1, output.size) - self.finish.zero_point
+        for factor in factors:
+            product = self.finish.output.multiplier.apply_wide(product * factor)
+        output[...] = self.finish.compute(product).reshape(output.shape)

@@ -51,9 +51,10 @@ class Requantize(Formula):
     c_name = "change_scale"
     zero_point: int
     output: OutputScaling
+    shift: int = 0  # to the left, before the multiplier
 
     def compute(self, *inputs: np.ndarray) -> np.ndarray:
-        return self.output.apply(widened(inputs[0]) - self.zero_point)
+        return self.output.apply((widened(inputs[0]) - self.zero_point) << self.shift)
 
 
 @dataclass(frozen=True)

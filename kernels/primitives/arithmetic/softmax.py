@@ -1,12 +1,18 @@
-"""Softmax in float, from 8 bits and from 16."""
+"""Softmax and its logarithm: in float, from 8 bits and from 16."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
 from ...fixed_point import INT32_MAX, Multiplier, rounding_shift_right
-from ...transcendental import exp_of_negative, leading_zeros, one_over_one_plus, reciprocal
+from ...transcendental import (
+    exp_of_negative,
+    leading_zeros,
+    logarithm,
+    one_over_one_plus,
+    reciprocal,
+)
 from .formula import widened
 from .rows import RowWise
 from .tables import Interpolate, correctly_rounded
@@ -22,38 +28,48 @@ class FloatSoftmax(RowWise):
         return powers / powers.sum(-1, keepdims=True)
 
 
-def scaled_gaps(scale: float) -> np.ndarray:
-    """Each distance below a row's maximum as a negative Q5 number, as far as those reach."""
+def _gap_scaling(scale: float) -> tuple[Multiplier, int]:
+    """What turns a distance below a row's maximum into Q5, and the longest that Q5 can hold."""
     real = min(scale * 2**26, INT32_MAX)
     mantissa, exponent = Multiplier.of(real / 4)  # `of` stops short of the largest that is needed
     radius = (31 << 26) >> max(exponent + 2, 0)
-    return Multiplier(mantissa, exponent + 2).apply(-np.arange(min(radius, 255) + 1))
+    return Multiplier(mantissa, exponent + 2), min(radius, 255)
 
 
 @dataclass(frozen=True, eq=False)
-class Softmax8(RowWise):
-    """The output spans its whole type: 0 is the lowest value and 1 is just past the highest."""
+class _Powers(RowWise):
+    """Works from e^x for each byte of a row, less the row's maximum."""
 
-    c_name = "softmax8"
-    powers: np.ndarray  # in Q0, by distance below the row's maximum; the last is for all beyond
-    output_bits: int
-    lowest: int
+    scale: float
 
-    @staticmethod
-    def of(scale: float, output_type: np.dtype) -> "Softmax8":
-        powers = exp_of_negative(scaled_gaps(scale), 5)
+    @cached_property
+    def powers(self) -> np.ndarray:
+        """In Q0, by distance below the maximum. The last stands for all beyond it."""
+        multiplier, radius = _gap_scaling(self.scale)
+        powers = exp_of_negative(multiplier.apply(-np.arange(radius + 1)), 5)
         # Smaller powers round to nothing, both in the sum and in the output.
-        table = np.append(powers[powers >= 2**11], 0)[:256].astype(np.int32)
-        return Softmax8(table, 8 * output_type.itemsize, np.iinfo(output_type).min)
+        return np.append(powers[powers >= 2**11], 0)[:256].astype(np.int32)
 
     @property
     def last_gap(self) -> int:
         return len(self.powers) - 1
 
-    def compute(self, rows: np.ndarray) -> np.ndarray:
+    def gaps_powers_and_sums(self, rows: np.ndarray) -> tuple[np.ndarray, ...]:
         gaps = (rows.max(-1, keepdims=True) - rows).view(np.uint8)
         powers = widened(self.powers.take(gaps, mode="clip"))
-        sums = ((powers + 2**11) >> 12).sum(-1, keepdims=True)
+        return gaps, powers, ((powers + 2**11) >> 12).sum(-1, keepdims=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Softmax8(_Powers):
+    """The output spans its whole type: 0 is the lowest value and 1 is just past the highest."""
+
+    c_name = "softmax8"
+    output_bits: int
+    lowest: int
+
+    def compute(self, rows: np.ndarray) -> np.ndarray:
+        _, powers, sums = self.gaps_powers_and_sums(rows)
         if sums.size == 1:  # the usual case, in which Python's integers are much the quicker
             total = min(sums.item(), INT32_MAX)
             bits = total.bit_length() - 1
@@ -98,3 +114,34 @@ class Softmax16(RowWise):
         normalized = rounding_shift_right(sums << (zeros - 1), 14)
         shares = powers * inverse.compute(np.minimum(normalized - 3 * 2**15, 32767))
         return np.minimum(rounding_shift_right(shares, 31 - zeros), 32767)
+
+
+@dataclass(frozen=True)
+class FloatLogSoftmax(RowWise):
+    c_name = "log_softmax_float"
+
+    def compute(self, rows: np.ndarray) -> np.ndarray:
+        gaps = rows - rows.max(-1, keepdims=True)
+        return gaps - np.log(np.exp(gaps).sum(-1, keepdims=True))
+
+
+@dataclass(frozen=True, eq=False)
+class LogSoftmax8(_Powers):
+    """The output is in sixteenths, and 0 is its highest value."""
+
+    c_name = "log_softmax8"
+    highest: int
+
+    @property
+    def multiplier(self) -> Multiplier:
+        return _gap_scaling(self.scale)[0]
+
+    @property
+    def radius(self) -> int:
+        return _gap_scaling(self.scale)[1]
+
+    def compute(self, rows: np.ndarray) -> np.ndarray:
+        gaps, _, sums = self.gaps_powers_and_sums(rows)
+        logs = self.multiplier.apply(-widened(gaps)) - logarithm(np.minimum(sums, INT32_MAX))
+        steps = np.maximum(rounding_shift_right(logs, 22), -255)
+        return np.where(gaps <= self.radius, steps, -255) + self.highest

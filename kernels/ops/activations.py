@@ -1,0 +1,144 @@
+"""Activations as layers of their own, other than the sigmoids."""
+
+import numpy as np
+
+from ...schema import Tensor
+from ...schema.model import constant
+from ..activation import Clamp, activation_clamp
+from ..checks import broadcast_shape, require_type, support
+from ..fixed_point import Multiplier, rounding_shift_right
+from ..kernel import Inferred, Kernel, Steps, Tensors, register
+from ..pointwise import QUANTIZED, Unary, is_quantized, require_per_tensor
+from ..primitives.arithmetic import plain
+from ..primitives.arithmetic.quantized import QuantizedPrelu
+from ..primitives.arithmetic.rescale import OutputScaling, Requantize
+from ..primitives.arithmetic.tables import tabulate
+from ..primitives.elementwise import Lookup
+
+
+def _scale_ratio(source: Tensor, output: Tensor, factor: float = 1) -> float:
+    """In float32, as TFLM works it out for activations."""
+    return float(np.float32(source.scale * factor) / np.float32(output.scale))
+
+
+@register("RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1")
+class Relu(Unary):
+    types = ("float32", *QUANTIZED)
+
+    def prepare(self, inputs: Tensors, outputs: Tensors) -> Steps:
+        (source,), (output,), name = inputs, outputs, self.operator
+        if source.type == "float32":
+            clamp = Clamp(0.0, np.inf) if name == "RELU" else activation_clamp(name, output)
+            return plain.Clip(clamp)(source, out=output)
+        require_per_tensor(source, output)
+        if name == "RELU6" and source.type != "uint8":  # TFLM keeps the input's scale
+            return plain.Clip(activation_clamp(name, source))(source, out=output)
+        scaling = OutputScaling.of(_scale_ratio(source, output), output, name)
+        return Requantize(source.zero_point, scaling)(source, out=output)
+
+
+@register("LEAKY_RELU")
+class LeakyRelu(Unary):
+    types = ("float32", *QUANTIZED)
+
+    def prepare(self, inputs: Tensors, outputs: Tensors) -> Steps:
+        (source,), (output,), alpha = inputs, outputs, self.options["alpha"]
+        if source.type == "float32":
+            return plain.PRELU(source, constant(np.float32(alpha)), out=output)
+        require_per_tensor(source, output)
+        below_zero = Multiplier.of(_scale_ratio(source, output, abs(alpha)))
+        scaling = OutputScaling.of(_scale_ratio(source, output), output)
+        leak = QuantizedPrelu(source.zero_point, 0, below_zero, -1 if alpha < 0 else 1, scaling)
+        return leak(source, constant(np.int8(1)), out=output)
+
+
+@register("ABS")
+class Abs(Unary):
+    types = ("float32", "int8", "int16", "int32")
+
+    def prepare(self, inputs: Tensors, outputs: Tensors) -> Steps:
+        (source,), (output,) = inputs, outputs
+        if not is_quantized(source, output):
+            return (plain.ABS if source.type == "float32" else plain.INTEGER_ABS)(
+                source, out=output
+            )
+        scaling = OutputScaling.of(_scale_ratio(source, output), output)
+        fold = QuantizedPrelu(source.zero_point, 0, scaling.multiplier, 1, scaling)
+        return fold(source, constant(np.int8(-1)), out=output)
+
+
+@register("PRELU")
+class Prelu(Kernel):
+    operands = ("input", "alpha")
+    weights = ("alpha",)
+    types = ("float32", *QUANTIZED)
+
+    def infer(self, inputs: Tensors, outputs: Tensors) -> Inferred:
+        return [(broadcast_shape(inputs[0].shape, inputs[1].shape), inputs[0].type)]
+
+    def prepare(self, inputs: Tensors, outputs: Tensors) -> Steps:
+        (source, alpha), (output,) = inputs, outputs
+        require_type(alpha, *(("int8", "int16") if source.type == "int16" else (source.type,)))
+        if source.type == "float32":
+            return plain.PRELU(source, alpha, out=output)
+        require_per_tensor(source, alpha, output)
+        if source.type == "uint8":  # only LiteRT has this form
+            above, below = _scale_ratio(source, output), _scale_ratio(source, output, alpha.scale)
+        else:
+            above, below = source.scale / output.scale, source.scale * alpha.scale / output.scale
+        scaling = OutputScaling.of(above, output)
+        leak = QuantizedPrelu(source.zero_point, alpha.zero_point, Multiplier.of(below), 1, scaling)
+        return leak(source, alpha, out=output)
+
+
+@register("ELU", "GELU")
+class Smooth(Unary):
+    types = ("float32", *QUANTIZED)
+
+    def prepare(self, inputs: Tensors, outputs: Tensors) -> Steps:
+        (source,), (output,), function = inputs, outputs, plain.ELU
+        if self.operator == "GELU":
+            function = plain.APPROXIMATE_GELU if self.options["approximate"] else plain.GELU
+        if source.type == "float32":
+            return function(source, out=output)
+        require_per_tensor(source, output)
+        return tabulate(function.compute, source, output)(source, out=output)
+
+
+@register("HARD_SWISH")
+class HardSwish(Unary):
+    types = ("float32", "int8", "uint8")
+
+    def prepare(self, inputs: Tensors, outputs: Tensors) -> Steps:
+        (source,), (output,) = inputs, outputs
+        if source.type == "float32":
+            return plain.HARD_SWISH(source, out=output)
+        require_per_tensor(source, output)
+        return Lookup(_hard_swish_table(source, output))(source, out=output)
+
+
+def _hard_swish_table(source: Tensor, output: Tensor) -> np.ndarray:
+    """x times a ramp from 0 at -3 to 1 at 3, all in 16 bits."""
+    x = (Lookup.domain(source.dtype) - source.zero_point) << 7
+    to_output = Multiplier.of(_scale_ratio(source, output, 2**-7))
+    support(to_output.exponent <= 0, "its output scale is too small; quantise again")
+    to_ramp = Multiplier.of(float(np.float32(source.scale / 128) / np.float32(3 / 32768)))
+    if to_ramp.exponent > 0:
+        nearly = _times16(_saturated16(x << (to_ramp.exponent - 1)), to_ramp)
+        signed_ramp = _saturated16(2 * nearly)
+    else:
+        signed_ramp = rounding_shift_right(_times16(x, to_ramp), -to_ramp.exponent)
+    product = ((signed_ramp + 2**15) >> 1) * _times16(x, to_output)
+    steps = rounding_shift_right(plain.truncating_divide(product, 2**15), -to_output.exponent)
+    return np.clip(steps + output.zero_point, *activation_clamp("NONE", output)).astype(
+        output.dtype
+    )
+
+
+def _saturated16(values: np.ndarray) -> np.ndarray:
+    return values.clip(-(2**15), 2**15 - 1)
+
+
+def _times16(values: np.ndarray, multiplier: Multiplier) -> np.ndarray:
+    """By the mantissa alone, cut to 16 bits."""
+    return (values * min((multiplier.mantissa + 2**15) >> 16, 2**15 - 1) + 2**14) >> 15
