@@ -111,6 +111,13 @@ class Primitive(ABC):
         """Along how many leading axes the step may be cut into parts, all operands alike."""
         return 0
 
+    def by_rows(self, step: Step, rows: int) -> Sequence[Step]:
+        """For a step that sums a whole image of so many rows: the same as an `Accumulate`.
+
+        The first step sets the totals, the second adds every row, and the rest conclude.
+        """
+        return ()
+
     def macs(self, step: Step) -> int:
         return 0
 

@@ -6,6 +6,7 @@ from ..errors import ArenaError
 from ..schema import Model
 from .graph import Graph
 from .passes import PASSES
+from .passes.streaming import stream_rows
 from .prepare import prepare_model
 from .program import Planner, Program
 from .settings import Settings, parse_arena_size
@@ -25,6 +26,15 @@ def compile_model(model: Model, settings: Settings, observe: Observer | None = N
             observe(run_pass.__name__, graph, planner)
     program = planner.program(graph)
     budget = parse_arena_size(settings.arena_size)
-    if isinstance(budget, int) and program.total_bytes > budget:
-        raise ArenaError(f"the model needs {program.total_bytes} bytes", program.total_bytes)
+    if budget is None or (budget != "min" and program.total_bytes <= budget):
+        return program
+    if settings.preserve_tensors:
+        if budget == "min":
+            return program
+        raise ArenaError(
+            f"preserving all tensors takes {program.total_bytes} bytes", program.total_bytes
+        )
+    program = stream_rows(program, planner, None if budget == "min" else budget)
+    if observe:
+        observe(stream_rows.__name__, program.graph, planner)
     return program

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arena import Block, Plan, check_plan, plan_offsets
 from ..arena.problem import round_up
-from ..kernels import CCall, Step
+from ..kernels import CCall, Layer, Step
 from ..schema import Model, Tensor, limits
 from .graph import Graph, reads_of, steps_of, steps_with_turns, writes_of
 from .lifetimes import Lifetimes, find_lifetimes
@@ -40,6 +40,12 @@ class Program:
     def initial_bytes(self) -> dict[Tensor, int]:
         """What fills each variable at reset: as in TFLM, the zero point if int8, or else zero."""
         return {t: t.zero_point % 256 if t.type == "int8" else 0 for t in self.state_offsets}
+
+    def layers_at_peak(self) -> list[Layer]:
+        live_bytes = self.lifetimes.problem.live_bytes
+        peak_bytes, times = max(live_bytes), self.lifetimes.times
+        at_peak = (step.layer for step, time in times.items() if live_bytes[time] == peak_bytes)
+        return [layer for layer in dict.fromkeys(at_peak) if layer]
 
     def storage(self, block: Block) -> dict[Tensor, np.ndarray]:
         """The bytes of every tensor that is not a constant."""

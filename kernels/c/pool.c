@@ -57,20 +57,20 @@ AR_INLINE void ar_pool_max_dsp(ar_cells cells, int32_t *totals) {
   for (int lane = 0; lane < 4; lane++) totals[lane] = (int8_t)(largest >> 8 * lane);
 }
 
-/* Runs `each` on every cell at %[cell], and then `last` with the totals' address in %[totals]. */
-#define AR_HELIUM_POOL(cells, totals, first, each, last)                              \
-  __asm__ volatile(first "1: dls lr, %[columns]\n"                                    \
-                   "2:" each "add %[cell], %[step]\n le lr, 2b\n"                     \
-                   "add %[cell], %[gap]\n subs %[rows], #1\n bne 1b\n" last           \
-                   : [cell] "+&l"((cells).first), [rows] "+&r"((cells).rows)          \
-                   : [columns] "r"((cells).columns), [gap] "r"((cells).row_gap),      \
-                     [step] "r"(N_CHANNELS), [totals] "l"(totals)                     \
+/* Runs `each` on every one of `cells`, at %[cell]. `after` finds the destination in %[totals]. */
+#define AR_HELIUM_POOL(destination, before, each, after)                       \
+  __asm__ volatile(before "1: dls lr, %[columns]\n"                            \
+                   "2:" each "add %[cell], %[step]\n le lr, 2b\n"              \
+                   "add %[cell], %[gap]\n subs %[rows], #1\n bne 1b\n" after   \
+                   : [cell] "+&l"(cells.first), [rows] "+&r"(cells.rows)       \
+                   : [columns] "r"(cells.columns), [gap] "r"(cells.row_gap),   \
+                     [step] "r"(N_CHANNELS), [totals] "l"(destination)         \
                    : "lr", "q0", "q1", "q2", "cc", "memory")
 
 #if AR_HAS_HELIUM
 AR_INLINE void ar_pool_max_helium(ar_cells cells, int32_t *totals) {
   int8_t largest[16];
-  AR_HELIUM_POOL(cells, largest, "vmov.i8 q0, #128\n",
+  AR_HELIUM_POOL(largest, "vmov.i8 q0, #128\n",
                  "vldrb.u8 q1, [%[cell]]\n vmax.s8 q0, q0, q1\n", "vstrb.8 q0, [%[totals]]\n");
   for (int lane = 0; lane < 16; lane++) totals[lane] = largest[lane];
 }
@@ -81,7 +81,7 @@ AR_INLINE void ar_pool_max_helium(ar_cells cells, int32_t *totals) {
 #if AR_HAS_HELIUM
 AR_INLINE void ar_pool_average_helium(ar_cells cells, int32_t *totals) {
   int16_t sums[16];
-  AR_HELIUM_POOL(cells, sums, "vmov.i16 q0, #0\n vmov.i16 q1, #0\n",
+  AR_HELIUM_POOL(sums, "vmov.i16 q0, #0\n vmov.i16 q1, #0\n",
                  "vldrb.s16 q2, [%[cell]]\n vadd.i16 q0, q0, q2\n"
                  "vldrb.s16 q2, [%[cell], #8]\n vadd.i16 q1, q1, q2\n",
                  "vstrh.16 q0, [%[totals]]\n vstrh.16 q1, [%[totals], #16]\n");

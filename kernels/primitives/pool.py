@@ -10,6 +10,7 @@ from ..activation import Clamp
 from ..primitive import Action, CCall, Step, Workspace
 from ..targets import Target
 from ..window import Windowed
+from .accumulate import Accumulate
 from .elementwise import Elementwise, Scalar
 
 PoolKind = Literal["max", "average", "l2"]
@@ -69,6 +70,17 @@ class Pool(Windowed):
             for i, start in enumerate(starts)
         )
         return np.outer(rows, columns)[:, :, None]
+
+    def by_rows(self, step: Step, rows: int) -> Sequence[Step]:
+        source, output = step.operands
+        cells = source.shape[1] * source.shape[2]
+        is_global = output.shape[:3] == (1, 1, 1) and self._counts(step).item() == cells
+        if not is_global or source.shape[1] != rows or source.dtype.kind == "f":
+            return ()
+        is_max = self.kind == "max"
+        initial = np.full(source.shape[3], self.clamp.low if is_max else 0)
+        steps, totals = Accumulate(is_max).steps(initial, source)
+        return [*steps, Average(1 if is_max else cells, self.clamp)(totals, out=output)]
 
     def lower(self, step: Step, target: Target) -> CCall:
         source, output = step.inputs[0], step.outputs[0]

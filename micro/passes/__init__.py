@@ -1,6 +1,23 @@
-"""Functions from graph to graph, in the order they run. Each leaves every result bit-identical."""
+"""Functions from graph to graph, in the order they run. Each leaves every result bit-identical.
 
+Row streaming is not listed, because it runs only when the arena has to meet a budget.
+"""
+
+from .batch import loop_over_batch
+from .channels import prune_channels
 from .copies import alias_parts, alias_reshapes
 from .dead_steps import remove_dead_steps
+from .order import reorder_steps
+from .padding import fold_padding
+from .tables import fuse_tables
 
-PASSES = (remove_dead_steps, alias_reshapes, alias_parts)
+PASSES = (
+    remove_dead_steps,
+    alias_reshapes,
+    fold_padding,
+    fuse_tables,
+    prune_channels,
+    reorder_steps,
+    loop_over_batch,
+    alias_parts,
+)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -71,6 +71,13 @@ class Filters:
     def gains(self) -> np.ndarray:
         """For each channel, the most that its sum can change if every input changes by 1."""
         return np.abs(self.matrix, dtype=np.int32).sum(1, np.int64)
+
+    def of_channels(self, kept: np.ndarray) -> Filters:
+        arithmetic = self.arithmetic
+        assert arithmetic.multiplier
+        parts = (np.broadcast_to(part, self.channels)[kept] for part in arithmetic.multiplier)
+        narrower = replace(arithmetic, multiplier=Multiplier(*parts))
+        return Filters(self.weights[kept], self.bias[kept], narrower, self.is_int4)
 
     def sum_range(self, source: np.dtype) -> np.ndarray:
         """The lowest and the highest sum, bias included, that each channel can reach."""

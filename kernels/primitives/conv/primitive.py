@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ....schema import ABSENT, Tensor
+from ....schema.model import constant
 from ...primitive import Action, CCall, Primitive, Step, Workspace
 from ...targets import Target
 from ...view import View
 from ...window import Window, Windowed
+from ..accumulate import Accumulate, RescaleTotals
 from .depthwise import lower_depthwise
 from .filters import Arithmetic, Filters
 from .host import bind_conv
@@ -35,6 +37,28 @@ class Conv(Windowed):
         if filters.weights.shape[3] == 1 and not filters.is_int4:
             return lower_depthwise(self.window, filters, step, target)
         return lower_constant(self.window, filters, step)
+
+    def by_rows(self, step: Step, rows: int) -> Sequence[Step]:
+        (source, output), filters = step.operands, self.filters
+        arithmetic, weights = filters.arithmetic, filters.matrix
+        is_dense_layer = (
+            output.size == filters.channels and source.shape[1:] == filters.weights.shape[1:]
+        )
+        is_plain = weights.dtype == np.int8 and not (filters.is_int4 or arithmetic.is_wide)
+        is_shifted = any(self.window.padding) or self.window.dilation != (1, 1)
+        if (
+            not (is_dense_layer and is_plain and arithmetic.multiplier)
+            or is_shifted
+            or source.size % rows
+        ):
+            return ()
+        by_row = (
+            View.of(constant(weights)).reshape(1, filters.channels, rows, -1).transpose(0, 2, 1, 3)
+        )
+        steps, totals = Accumulate().steps(filters.folded_bias, source.reshape(1, rows, -1), by_row)
+        parts = (constant(np.asarray(part, np.int32)) for part in arithmetic.multiplier)
+        rescale = RescaleTotals(arithmetic.output_zero_point, arithmetic.clamp)
+        return [*steps, rescale(totals, *parts, out=output)]
 
     def macs(self, step: Step) -> int:
         return step.outputs[0].size * self.filters.weights[0].size
