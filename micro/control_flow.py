@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from ..kernels import Step, View
 from ..kernels.checks import describe, require, support
 from ..kernels.primitives.elementwise import Copy
+from ..kernels.primitives.schedule import Pause
 from ..schema import ABSENT, Node, Tensor
 from ..schema.model import constant
-from .graph import Body, If, While
+from .graph import Body, If, While, is_in_arena
 from .nodes import check_storable, with_shape
 
 Result = tuple[Body, Sequence[Tensor]]
@@ -85,6 +87,29 @@ class ControlFlow:
         check_storable(value)
         first_use = replace(value, name=handle.name, data=None, is_variable=True)
         return self._resources.setdefault(handle.name, first_use)
+
+
+def with_pauses(body: Body, results: Sequence[Tensor]) -> tuple[Body, list[Tensor]]:
+    """Make all that follows a Pause conditional. Until it runs again, results keep their values."""
+    flags = {
+        place + 1: statement.outputs[1]
+        for place, statement in enumerate(body)
+        if isinstance(statement, Step) and isinstance(statement.primitive, Pause)
+    }
+    if not flags:
+        return body, list(results)
+    held = [
+        replace(tensor, is_variable=True) if is_in_arena(tensor) else tensor for tensor in results
+    ]
+    body += _copies(results, held)
+    # One flag for all keeps the statements flat, however many pauses there are.
+    is_running = View.of(Tensor("is_running", (), "bool"))
+    parts = [
+        (*body[start:end], Copy()(flags[end], out=is_running))
+        for start, end in pairwise([0, *flags])
+    ]
+    first, *rest = *parts, body[max(flags) :]
+    return first + tuple(If(is_running, part, ()) for part in rest if part), held
 
 
 def _fresh(declared: Tensor, like: Tensor) -> Tensor:

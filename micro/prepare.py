@@ -12,7 +12,7 @@ from ..kernels import Layer, View
 from ..kernels.checks import describe, require
 from ..kernels.primitives.elementwise import Copy
 from ..schema import ABSENT, Model, Node, Signature, Subgraph, Tensor, limits
-from .control_flow import ControlFlow
+from .control_flow import ControlFlow, with_pauses
 from .folding import Folder
 from .graph import Body, Graph, Statement, is_in_arena, rewrite_bodies
 from .nodes import check_storable, checked_inputs, infer_outputs, prepare_steps, with_shape
@@ -154,7 +154,7 @@ class Walk:
             self._callers.pop()
         results = [self._value(tensor, known) for tensor in subgraph.outputs]
         self.tensors.update(known)
-        return tuple(body), results
+        return with_pauses(tuple(body), results)
 
     def _bind_arguments(
         self, subgraph: Subgraph, arguments: Sequence[Tensor]
