@@ -10,13 +10,13 @@ from ..checks import describe, require, require_rank
 from ..custom_options import flag_option, integer_option
 from ..kernel import Inferred, Kernel, Steps, Tensors, register
 from ..primitive import Loop, Step
-from ..primitives.arithmetic.formula import ADD, Function, widened
+from ..primitives.arithmetic.formula import Function, widened
+from ..primitives.arithmetic.plain import ADD, CHOOSE
 from ..primitives.elementwise import Copy
 from ..primitives.schedule import Pause, Schedule
 from ..staging import shift_in, temporary
 from ..view import View
 
-_CHOOSE = Function("keep_if", np.where)
 _SATURATING_ADD = Function("saturating_add16", lambda a, b: (widened(a) + b).clip(-32768, 32767))
 
 
@@ -128,7 +128,7 @@ class Stacker(SampleStream):
         return [
             # The first frame also stands in for those before it.
             Schedule(wait=1, period=1).setting(has_started),
-            _CHOOSE(has_started, frames, frame, out=frames),
+            CHOOSE(has_started, frames, frame, out=frames),
             *shift_in(history, frame),
             Copy()(history[0], out=output),
             Schedule(self.right, period).setting(is_valid),

@@ -1,7 +1,5 @@
 /* The stages from a frame of samples to its features. Unsigned arithmetic wraps, as in TFLM. */
 
-#define ar_keep_if(p, keeps, old, other) ((keeps) ? (old) : (other))
-
 #define ar_saturating_add16(p, a, b) AR_CLAMP((a) + (b), INT16_MIN, INT16_MAX)
 
 typedef struct {
