@@ -9,12 +9,11 @@ from ..fixed_point import Multiplier
 from ..kernel import Steps, Tensors, register
 from ..pointwise import INTEGERS, QUANTIZED, Binary, is_quantized, total_scaling
 from ..primitives.arithmetic import plain
-from ..primitives.arithmetic.add import QuantizedAdd
+from ..primitives.arithmetic.add_multiply import QuantizedAdd, QuantizedMultiply
 from ..primitives.arithmetic.formula import Formula, Function
 from ..primitives.arithmetic.plain import Clamped
 from ..primitives.arithmetic.quantized import (
     QuantizedDivide,
-    QuantizedMultiply,
     QuantizedSquaredDifference,
 )
 from ..primitives.arithmetic.rescale import InputScaling, OutputScaling

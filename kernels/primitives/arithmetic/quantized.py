@@ -1,4 +1,4 @@
-"""Quantised arithmetic other than addition."""
+"""Quantised arithmetic other than ADD, SUB and MUL."""
 
 from dataclasses import dataclass, replace
 
@@ -10,18 +10,6 @@ from ...transcendental import inverse_square_root, leading_zeros, reciprocal
 from ..elementwise import Scalar
 from .formula import Formula, Function, widened
 from .rescale import InputScaling, OutputScaling
-
-
-@dataclass(frozen=True)
-class QuantizedMultiply(Formula):
-    c_name = "quantized_multiply"
-    a_zero_point: int
-    b_zero_point: int
-    output: OutputScaling
-
-    def compute(self, *inputs: np.ndarray) -> np.ndarray:
-        a, b = map(widened, inputs)
-        return self.output.apply((a - self.a_zero_point) * (b - self.b_zero_point))
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,8 @@ from .formula import Formula, widened, wrapping_type
 from .plain import truncating_divide
 from .rescale import OutputScaling
 
+_UNROLL_FROM = 1024  # elements of input
+
 
 class Fold(NamedTuple):
     ufunc: np.ufunc
@@ -67,6 +69,9 @@ class Reduce(Primitive):
         kept = merged_axes([replace(source, shape=output.shape)])
         *outer, (count, inner_step) = merged_axes([self._folded_part(source)])
         finish = self.finish.scalar(step) if self.finish else Scalar("ar_identity")
+        block = next(length for length in range(8, 0, -1) if count % length == 0)
+        sums_bytes = (self.fold, source.dtype, self.total_type) == (SUM, np.int8, np.int32)
+        has_vectors = target.family == "helium" and sums_bytes and 0 < inner_step < 2**13
         arguments = {
             "outputs": output.size,
             "runs": source.size // max(output.size * count, 1),
@@ -86,7 +91,8 @@ class Reduce(Primitive):
             "N_KEPT_AXES": len(kept),
             "N_RUN_AXES": len(outer),
             "N_STEP": inner_step,
-            "N_UNROLL": 4 if count >= 16 and source.size >= 1024 else 1,
+            "N_BLOCK": block if source.size >= _UNROLL_FROM and target.family != "host" else 1,
+            "F_FOLD_ROW": "ar_sum_row_helium" if has_vectors else "ar_fold_row",
         }
         return CCall("ar_reduce", arguments, generics)
 
