@@ -6,6 +6,7 @@ import os
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, TypeVar
@@ -16,7 +17,7 @@ from flatbuffers import flexbuffers
 from flatbuffers.number_types import Int32Flags, Uint32Flags
 
 from ..errors import Error, ModelError
-from . import limits
+from . import compression, limits
 from .int4 import unpack_int4
 from .limits import check_limit
 from .mistakes import explain_foreign_file
@@ -98,6 +99,13 @@ class _Reader:
         self.root: Any = tflite.Model.GetRootAs(data)
         self.buffers = _tables(self.root, "Buffers", limits.TENSORS)
         self.codes = _tables(self.root, "OperatorCodes", limits.OPERATORS)
+        self.palettes: dict[tuple[int, int], compression.Palette] = {}
+        for entry in _tables(self.root, "Metadata", limits.OPERATORS):
+            if entry.Name() == compression.METADATA_NAME:
+                with _reading("compression metadata"):
+                    if self.palettes:
+                        raise ModelError("it is given twice")
+                    self.palettes = compression.read_palettes(self.buffer(entry.Buffer()).tobytes())
 
     def model(self) -> Model:
         if (version := self.root.Version()) != 3:
@@ -110,7 +118,9 @@ class _Reader:
         subgraphs = []
         for index, table in enumerate(tables):
             with _reading(f"subgraph {index}"):
-                subgraphs.append(self.subgraph(table))
+                subgraphs.append(self.subgraph(table, index))
+        if self.palettes:
+            raise ModelError("its compression metadata names a tensor that does not exist")
         signatures = {
             _text(table.SignatureKey()): _signature(table, subgraphs)
             for table in _tables(self.root, "SignatureDefs", len(subgraphs) * 16)
@@ -118,18 +128,18 @@ class _Reader:
         digest = hashlib.sha256(self.data).hexdigest()
         return Model(tuple(subgraphs), MappingProxyType(signatures), digest)
 
-    def subgraph(self, table: Any) -> Subgraph:
+    def subgraph(self, table: Any, number: int) -> Subgraph:
         tensors, nodes = [], []
         for index, tensor in enumerate(_tables(table, "Tensors", limits.TENSORS)):
             with _reading(f"tensor {index}"):
-                tensors.append(self.tensor(tensor, index))
+                tensors.append(self.tensor(tensor, index, self.palettes.pop((number, index), None)))
         for index, node in enumerate(_tables(table, "Operators", limits.OPERATORS)):
             with _reading(f"node {index}"):
                 nodes.append(self.node(node, index, tensors))
         inputs, outputs = _operands(table, "Inputs", tensors), _operands(table, "Outputs", tensors)
         return Subgraph(_text(table.Name()), tuple(tensors), tuple(nodes), inputs, outputs)
 
-    def tensor(self, table: Any, index: int) -> Tensor:
+    def tensor(self, table: Any, index: int, palette: compression.Palette | None) -> Tensor:
         shape, signature = _shape(table, "Shape"), _shape(table, "ShapeSignature")
         declared = signature if len(signature) == len(shape) and signature else shape
         shape = tuple(1 if extent == -1 else extent for extent in shape)
@@ -140,8 +150,8 @@ class _Reader:
         if type_name in DTYPES:
             size = math.prod(max(extent, 1) for extent in shape)
             check_limit("size in bytes", size * DTYPES[type_name].itemsize, limits.TENSOR_BYTES)
-            data = _values(self.buffer(table.Buffer()), type_name, shape)
-        return Tensor(
+            data = None if palette else _values(self.buffer(table.Buffer()), type_name, shape)
+        tensor = Tensor(
             name=_text(table.Name()) or f"tensor_{index}",
             shape=shape,
             type=type_name,
@@ -150,6 +160,10 @@ class _Reader:
             is_variable=bool(table.IsVariable()),
             declared_shape=declared if declared or table.HasRank() else None,
         )
+        if palette is None:
+            return tensor
+        packed, values = self.buffer(table.Buffer()), self.buffer(palette.value_buffer)
+        return replace(tensor, data=compression.expand(tensor, packed, values, palette.index_bits))
 
     def buffer(self, index: int) -> np.ndarray:
         if index == 0 and not self.buffers:

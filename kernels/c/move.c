@@ -87,8 +87,6 @@ AR_KERNEL int ar_scatter_add(const ar_indexed_table *p, const T_VALUE *updates,
   return 0;
 }
 
-#define ar_times_scale(p, value, scale) ((float)(value) * (scale))
-
 AR_KERNEL int ar_broadcast_shapes(const T_INDEX *shorter, const T_INDEX *longer, T_INDEX *output,
                                   int32_t rank, int32_t missing) {
   for (int32_t axis = 0; axis < rank; axis++) {

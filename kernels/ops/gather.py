@@ -1,7 +1,6 @@
 """Operators that pick or place rows by a tensor of indices."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,7 +9,8 @@ from ...schema.model import constant
 from ..checks import checked_axis, describe, require, require_rank, require_type, shape_of, support
 from ..kernel import Inferred, Kernel, Steps, Tensors, register
 from ..primitive import Step
-from ..primitives.elementwise import Copy, Elementwise, Scalar
+from ..primitives.arithmetic.rescale import DEQUANTIZE
+from ..primitives.elementwise import Copy
 from ..primitives.indexing import Gather, ScatterAdd
 from ..view import View
 
@@ -132,13 +132,5 @@ class EmbeddingLookup(Kernel):
         if scales.size > 1:
             row_scales, scales = scales, Tensor("scales", (indices.size, 1), "float32")
             steps.append(_gather(row_scales, indices, scales, rows))
-        return [*steps, TimesScale()(picked, scales, out=View.of(output).reshape(*picked.shape))]
-
-
-@dataclass(frozen=True, eq=False)
-class TimesScale(Elementwise):
-    def run(self, values: np.ndarray, scales: np.ndarray, output: np.ndarray) -> None:
-        np.multiply(values, scales, out=output)
-
-    def scalar(self, step: Step) -> Scalar:
-        return Scalar("ar_times_scale")
+        rows_out = View.of(output).reshape(*picked.shape)
+        return [*steps, DEQUANTIZE(picked, scales, constant(np.int32(0)), out=rows_out)]

@@ -1,0 +1,103 @@
+"""TFLM_DECODE: weights stay compressed in flash, and are expanded just before they are used."""
+
+import numpy as np
+
+from ...errors import ModelError
+from ...schema import Tensor
+from ...schema.compression import channel_runs, look_up, stored_values, unpack_indices
+from ..checks import describe, require, require_type, support, values_of
+from ..kernel import Inferred, Kernel, Steps, Tensors, register
+from ..primitives.decode import Expand
+
+_HEADER_BYTES = 16
+_SPARE_BYTES = 3  # ar_peek_bits reads this many at once
+
+
+def _bytes_of(tensor: Tensor) -> np.ndarray:
+    return np.frombuffer(values_of(tensor).tobytes(), np.uint8)
+
+
+def _with_spare_bytes(stream: np.ndarray) -> np.ndarray:
+    return np.pad(stream, (0, _SPARE_BYTES))
+
+
+def _indices(stream: np.ndarray, header: bytes, body: np.ndarray, output: Tensor) -> Expand:
+    bits, stride, table = header[5] & 7, header[6], stored_values(body, output)
+    channels, run = channel_runs(output)
+    values = look_up(stream, bits, table, stride, output)
+    arguments = {"stream": _with_spare_bytes(stream), "table": table, "bits": bits}
+    arguments |= {"stride": stride, "channels": channels, "run": run}
+    return Expand(values, "ar_decode_indices", arguments)
+
+
+def _pruned(stream: np.ndarray, header: bytes, body: np.ndarray, output: Tensor) -> Expand:
+    table, (channels, run) = stored_values(body, output), channel_runs(output)
+    is_stored = unpack_indices(stream, 1, output.size).astype(bool)
+    count = np.count_nonzero(is_stored)
+    require(count <= table.size, f"its table has {table.size} values but needs {count}")
+    zeros = np.array(output.quantization.zero_points if output.quantization else [0], output.dtype)
+    values = np.resize(zeros.repeat(run), output.size)
+    values[is_stored] = table[:count]
+    arguments = {"stream": stream, "table": table, "zeros": zeros, "channels": channels, "run": run}
+    return Expand(values.reshape(output.shape), "ar_decode_pruned", arguments)
+
+
+def _huffman(stream: np.ndarray, header: bytes, body: np.ndarray, output: Tensor) -> Expand:
+    is_wide, first_bits = header[5] & 1, (header[5] >> 4) + 1
+    require_type(output, *("int8", "int16")[: 1 + is_wide])
+    require(output.size <= 8 * stream.size, f"its stream is too short for {describe(output)}")
+    table = stored_values(body, Tensor("table", (), "uint32" if is_wide else "uint16"))
+    padded = _with_spare_bytes(stream)
+    try:
+        symbols = _read_symbols(padded.tobytes(), table, first_bits, output.size)
+    except IndexError:
+        raise ModelError("its Huffman stream leads outside itself or its tables") from None
+    values = np.array(symbols, table.dtype).astype(output.dtype).reshape(output.shape)
+    arguments = {"stream": padded, "table": table, "first_bits": first_bits}
+    return Expand(values, "ar_decode_huffman", arguments)
+
+
+def _read_symbols(stream: bytes, table: np.ndarray, first_bits: int, count: int) -> list[int]:
+    """The twin of ar_decode_huffman, which describes the table."""
+    entries, payload_bits = table.tolist(), 8 * table.itemsize - 5
+    symbols, position = [], 0
+    for _ in range(count):
+        place, bits = 0, first_bits
+        while True:
+            start = position >> 3
+            ahead = stream[start] << 16 | stream[start + 1] << 8 | stream[start + 2]
+            place += ahead >> (24 - (position & 7) - bits) & ((1 << bits) - 1)
+            head, payload = divmod(entries[place], 1 << payload_bits)
+            if head >= 16:
+                break
+            position, place, bits = position + bits, place + payload, head + 1
+        position += min(bits, head - 16)
+        symbols.append(payload)
+    return symbols
+
+
+_METHODS = {0: _indices, 1: _huffman, 2: _pruned}
+
+
+@register("TFLM_DECODE")
+class Decode(Kernel):
+    """Each output comes from two inputs: a stream, and a header followed by tables."""
+
+    def infer(self, inputs: Tensors, outputs: Tensors) -> Inferred:
+        require(len(inputs) == 2 * len(outputs), "it needs two inputs for each output")
+        return [(output.shape, output.type) for output in outputs]
+
+    def prepare(self, inputs: Tensors, outputs: Tensors) -> Steps:
+        steps = []
+        for encoded, ancillary, output in zip(inputs[::2], inputs[1::2], outputs, strict=True):
+            header, body = np.split(_bytes_of(ancillary), [_HEADER_BYTES])
+            require(header.size == _HEADER_BYTES, f"{describe(ancillary)} has no header")
+            method, version, _, _, method_version = header[:5].tolist()
+            support(
+                method in _METHODS and version == method_version == 1,
+                f"compression method {method}, version {version}.{method_version}, is not "
+                "supported; compress with look-up tables, Huffman codes or pruning",
+            )
+            expand = _METHODS[method](_bytes_of(encoded), header.tobytes(), body, output)
+            steps.append(expand(out=output))
+        return steps
