@@ -32,5 +32,9 @@ class UsageError(Error, ValueError):
     """An argument or input does not fit the model."""
 
 
+class MismatchError(Error):
+    """Two runs of one model gave different results."""
+
+
 class ToolchainError(Error, RuntimeError):
     """A compiler or emulator is missing or failed."""

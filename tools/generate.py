@@ -1,23 +1,115 @@
-"""Writes a model as C."""
+"""Writes a model as C, alone or as a project, without losing anything that a user wrote."""
 
 import os
+import zlib
 from pathlib import Path
-from typing import Any
 
-from ..files import write_whole
+import numpy as np
+
+from ..errors import InvokeError, UsageError
+from ..files import write_together
 from ..micro.codegen import emit_c
+from ..micro.codegen.self_test import PATTERN_LENGTH, KnownAnswer
 from ..micro.compiler import compile_model
+from ..micro.engines.numpy_engine import NumpyEngine
+from ..micro.program import Program
+from ..micro.resolver import OpResolver
 from ..micro.settings import Settings
-from ..schema import Model
+from ..schema import Model, limits, load
+from .data.samples import random_samples
+from .instance import Instance, float_layers, tolerance
+from .projects import project_files
+
+_STEPS_WITH_STATE = 4
 
 
 def generate_c(
-    model: Model, directory: str | os.PathLike[str], name: str = "model", **settings: Any
+    model: Model | bytes | str | os.PathLike[str],
+    directory: str | os.PathLike[str],
+    name: str = "model",
+    *,
+    target: str = "portable",
+    arena_size: int | str | None = None,
+    resolver: OpResolver | None = None,
+    signature: str | None = None,
+    batch_size: int | None = None,
+    keep_inputs: bool = False,
+    max_while_turns: int = limits.WHILE_TURNS,
+    project: str | None = None,
+    self_test: bool = False,
+    force: bool = False,
 ) -> list[Path]:
-    """Write `name`.h and `name`.c into `directory`, and return their paths."""
-    files = emit_c(compile_model(model, Settings(**settings)), name)
-    folder = Path(directory)
-    folder.mkdir(parents=True, exist_ok=True)
-    for file_name, text in files.items():
-        write_whole(folder / file_name, text.encode())
-    return [folder / file_name for file_name in files]
+    """Write `name`.h and `name`.c into `directory`, and return the paths of all that is written.
+
+    project: "cmake", "arduino", "esp-idf" or "zephyr", for a library with an example.
+    self_test: add `name`_self_test, a known-answer test for the real board.
+    force: replace files that were edited. Otherwise an edited project file is kept, and an
+        edited `name`.h or `name`.c is an error.
+
+    The other keywords are those of Interpreter.
+    """
+    settings = Settings(
+        target=target,
+        arena_size=arena_size,
+        resolver=resolver,
+        signature=signature,
+        batch_size=batch_size,
+        keep_inputs=keep_inputs,
+        max_while_turns=max_while_turns,
+    )
+    program = compile_model(model if isinstance(model, Model) else load(model), settings)
+    return write_c(program, Path(directory), name, project, self_test, force)[0]
+
+
+def write_c(
+    program: Program, folder: Path, name: str, project: str | None, self_test: bool, force: bool
+) -> tuple[list[Path], list[Path]]:
+    """The files that were written, and the user's own that were kept instead."""
+    code = emit_c(program, name, _known_answer(program) if self_test else None)
+    scaffold = {}
+    if project is not None:
+        code = {f"src/{file_name}": text for file_name, text in code.items()}
+        scaffold = project_files(project, program, name, self_test)
+    texts = {folder / file_name: text for file_name, text in (code | scaffold).items()}
+    kept = [] if force else [path for path in texts if _is_users_own(path)]
+    if blocking := [folder / file_name for file_name in code if folder / file_name in kept]:
+        raise UsageError(
+            f"{blocking[0]} was edited, or is not from Arenite, so nothing was written; "
+            "choose another name or folder, or replace it with --force"
+        )
+    contents = {
+        path: _sealed(path, text).encode() for path, text in texts.items() if path not in kept
+    }
+    write_together(contents)
+    return list(contents), kept
+
+
+def _sealed(path: Path, text: str) -> str:
+    """Ends the text with its own checksum, by which an edit is noticed later."""
+    seal = f"Arenite replaces this file unless it is edited: {zlib.crc32(text.encode()):08x}"
+    return text + (f"/* {seal} */\n" if path.suffix in (".c", ".h", ".ino") else f"# {seal}\n")
+
+
+def _is_users_own(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    lines = path.read_text(encoding="utf-8", errors="replace").splitlines(keepends=True)
+    return bool(lines) and _sealed(path, "".join(lines[:-1])) != "".join(lines)
+
+
+def _known_answer(program: Program) -> KnownAnswer:
+    (sample,) = random_samples(program.prepared.inputs, 1)
+    patterns = [values.reshape(-1)[:PATTERN_LENGTH] for values in sample.inputs]
+    inputs = [np.resize(a, b.shape) for a, b in zip(patterns, sample.inputs, strict=True)]
+    instance = Instance(program, NumpyEngine)
+    steps = _STEPS_WITH_STATE if program.state_bytes else 1
+    try:
+        outputs = [instance.run(inputs) for _ in range(steps)][-1]
+    except InvokeError as error:
+        raise UsageError(f"a self-test needs a model that takes random input: {error}") from None
+    follows_floats = bool(float_layers(program))
+    tolerances = [
+        tolerance(port.tensor, values, follows_floats)
+        for port, values in zip(program.prepared.outputs, outputs, strict=True)
+    ]
+    return KnownAnswer(patterns, steps, outputs, tolerances)

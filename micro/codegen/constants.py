@@ -58,7 +58,12 @@ class Constants:
     def __init__(self, library: Library) -> None:
         self.texts: list[str] = []
         self._library = library
-        self._names: dict[object, str] = {}
+        self._names: dict[tuple[str, bytes | str], str] = {}
+
+    @property
+    def array_bytes(self) -> dict[str, bytes]:
+        """What each array holds, by name."""
+        return {name: data for (_, data), name in self._names.items() if isinstance(data, bytes)}
 
     def value(self, declarator: Declarator, value: Any) -> str:
         """An expression for a parameter, or an initialiser for a field."""

@@ -3,37 +3,45 @@
 import re
 from itertools import groupby
 
-import jinja2
+import numpy as np
 
 from ...arena import ALIGNMENT
 from ...errors import UsageError
 from ...kernels import Status
 from ...kernels.primitive import c_type
+from ...schema import Tensor
 from ...version import VERSION
 from ..graph import While, walk
 from ..program import Program
 from ..settings import Settings
 from .constants import comment_text, float_literal
+from .self_test import KnownAnswer, self_test_context
 from .statements import StatementWriter
+from .templating import templates_beside
 
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader(__name__.rpartition(".")[0]),
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    keep_trailing_newline=True,
-)
+_TEMPLATES = templates_beside(__file__)
 _TEMPLATES.filters |= {"comment": comment_text, "c_type": c_type, "c_float": float_literal}
 
 
-def emit_c(program: Program, name: str) -> dict[str, str]:
-    """The text of `name`.h and `name`.c, by file name."""
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name) or name.lower().partition("_")[0] == "ar":
+# A header with one of these names would hide the one that the generated code or its example needs.
+_SYSTEM_HEADERS = {"arduino", "float", "limits", "math", "stddef", "stdint", "stdio", "string"}
+
+
+def is_valid_name(name: str) -> bool:
+    is_taken = name.lower().partition("_")[0] == "ar" or name.lower() in _SYSTEM_HEADERS
+    return bool(re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name)) and not is_taken
+
+
+def emit_c(program: Program, name: str, known_answer: KnownAnswer | None = None) -> dict[str, str]:
+    """The text of `name`.h and `name`.c, by file name. A known answer adds the self-test."""
+    if not is_valid_name(name):
         raise UsageError(
-            f"the name {name!r} must be a C identifier that starts with a letter, and not with ar_"
+            f"the name {name!r} must be a C identifier that starts with a letter, "
+            "does not start with ar_, and is not that of a standard header"
         )
     writer = StatementWriter(program)
     body = list(writer.body(program.graph.body))
+    self_test = known_answer and self_test_context(known_answer, writer.constants)
     graph, prepared = program.graph, program.prepared
     context = {
         "name": name,
@@ -50,6 +58,7 @@ def emit_c(program: Program, name: str) -> dict[str, str]:
                 "id": f"{kind}{index}",
                 "name": port.name,
                 "tensor": port.tensor,
+                "bounds": np.iinfo(port.tensor.dtype) if has_real_helper(port.tensor) else None,
                 "offset": program.offsets[view.tensor] + view.offset,
             }
             for kind, ports, views in (
@@ -62,11 +71,17 @@ def emit_c(program: Program, name: str) -> dict[str, str]:
         "constants": writer.constants.texts,
         "fills": _state_fills(program),
         "body": body,
+        "self_test": self_test,
     }
     return {
         f"{name}.{suffix}": _TEMPLATES.get_template(f"model.{suffix}.jinja").render(context)
         for suffix in "hc"
     }
+
+
+def has_real_helper(tensor: Tensor) -> bool:
+    """Whether the header quantises or dequantises this input or output for the user."""
+    return tensor.type in ("int8", "uint8", "int16") and tensor.scale > 0
 
 
 def _options_text(settings: Settings) -> str:

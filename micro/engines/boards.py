@@ -8,15 +8,26 @@ from ...errors import UsageError
 @dataclass(frozen=True)
 class Board:
     compiler: str  # with the flags that select the processor
+    clang_flags: str  # what Clang needs besides, to make objects that GCC can link
     emulator: str
     counter: str  # the macro that selects how board/board.c counts instructions
     # Start and length of the memories for code, constants and RAM.
     regions: tuple[tuple[int, str], ...]
 
+    @property
+    def has_fpu(self) -> bool:
+        return "-mfloat-abi=hard" in self.compiler
+
 
 def _arm(flags: str, machine: str, counter: str, *regions: tuple[int, str]) -> Board:
     emulator = f"qemu-system-arm -M {machine} -icount shift=7"
-    return Board(f"arm-none-eabi-gcc -mthumb {flags}", emulator, counter, regions)
+    return Board(
+        f"arm-none-eabi-gcc -mthumb {flags}",
+        "--target=arm-none-eabi -fshort-enums",
+        emulator,
+        counter,
+        regions,
+    )
 
 
 _MPS2 = ("COUNTER_TIMER_25MHZ", (0, "4M"), (0x21000000, "16M"), (0x20000000, "4M"))
@@ -45,6 +56,7 @@ BOARDS = {
     ),
     "rv32imc": Board(
         "riscv64-unknown-elf-gcc -march=rv32imc -mabi=ilp32 --specs=picolibc.specs",
+        "--target=riscv32-unknown-elf",
         "qemu-system-riscv32 -M virt -bios none -icount shift=0",
         "COUNTER_MINSTRET",
         ((0x80000000, "4M"), (0x80400000, "60M"), (0x84000000, "32M")),

@@ -7,7 +7,7 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -32,7 +32,7 @@ class Measurement:
 
 
 class EmulatorEngine:
-    """`compiler` (a command with its flags) and `flags` apply to the model's C alone."""
+    """`compiler` and `flags` apply to the model's C alone, on top of the target's flags."""
 
     def __init__(
         self,
@@ -47,7 +47,8 @@ class EmulatorEngine:
         self._program, self._block = program, block
         self._flags, self._compiler = flags, compiler
         self._needs_reset = False
-        self.last = Measurement(0, 0)
+        self._worst_memory: dict[str, bytes] = {}
+        self.worst = Measurement(0, 0)  # the most of each that any invoke has taken
         for name, text in emit_c(program, "model").items():
             (folder / name).write_text(text, encoding="utf-8")
         self._build("model.elf")
@@ -65,7 +66,16 @@ class EmulatorEngine:
         self._needs_reset = True
 
     def invoke(self) -> None:
-        self._run("model.elf")
+        regions = {"arena": self._block.arena, "state": self._block.state}
+        memory = {name: region.tobytes() for name, region in regions.items()}
+        memory["reset"] = np.uint32(self._needs_reset).tobytes()
+        self._needs_reset = False
+        measured, _ = self._run("model.elf", memory)
+        for name, region in regions.items():
+            region[:] = np.fromfile(self._bench.folder / name, np.uint8)
+        if measured.instructions > self.worst.instructions:
+            self._worst_memory = memory
+        self.worst = Measurement(*map(max, astuple(measured), astuple(self.worst)))
 
     @cached_property
     def footprint(self) -> tuple[int, int]:
@@ -75,28 +85,17 @@ class EmulatorEngine:
         return with_model[0] - without[0], with_model[1] - without[1]
 
     def instructions_by_layer(self) -> dict[Layer, int]:
-        """Invoke once with a counter around each layer. The counter's own cost is taken off."""
-        measured = self.last
-        counts = self._run(self._build("profile.elf", *_PROFILE_HOOKS))
-        self.last = measured
+        """Repeat the slowest invoke with a counter around each layer, less the counter's cost."""
+        _, counts = self._run(self._build("profile.elf", *_PROFILE_HOOKS), self._worst_memory)
         return dict(zip(self._program.prepared.layers, counts, strict=False))
 
-    def _run(self, firmware: str) -> list[int]:
-        folder, regions = (
-            self._bench.folder,
-            {"arena": self._block.arena, "state": self._block.state},
-        )
-        np.uint32(self._needs_reset).tofile(folder / "reset")
-        self._needs_reset = False
-        for name, region in regions.items():
-            region.tofile(folder / name)
+    def _run(self, firmware: str, memory: dict[str, bytes]) -> tuple[Measurement, list[int]]:
+        for name, content in memory.items():
+            (self._bench.folder / name).write_bytes(content)
         self._bench.run(firmware)
-        for name, region in regions.items():
-            region[:] = np.fromfile(folder / name, np.uint8)
-        report = np.fromfile(folder / "report", np.uint32)
+        report = np.fromfile(self._bench.folder / "report", np.int64)
         status, guards_intact, instructions, stack_bytes, *by_layer = report.tolist()
         if not guards_intact:
             raise InvokeError("a kernel wrote outside the arena")
-        self.last = Measurement(instructions, stack_bytes)
         raise_for_status(status)
-        return by_layer
+        return Measurement(instructions, stack_bytes), by_layer

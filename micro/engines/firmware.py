@@ -1,5 +1,6 @@
 """Builds bare-metal programs for an emulated board, and runs them under QEMU."""
 
+import os
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
@@ -31,9 +32,26 @@ class Workbench:
     def compile(self, source: str, flags: Sequence[str] = (), compiler: Sequence[str] = ()) -> str:
         """Compile one file, at -O2 unless `flags` say otherwise. Returns the object's name."""
         output = f"{Path(source).stem}.o"
-        command = [*(compiler or self.compiler), "-O2", *_SECTIONS, *flags]
+        command = [
+            *(self._for_board(compiler) if compiler else self.compiler),
+            "-O2",
+            *_SECTIONS,
+            *flags,
+        ]
         run_tool([*command, "-I.", f"-I{BOARD_FILES}", "-c", source, "-o", output], self.folder)
         return output
+
+    def _for_board(self, compiler: Sequence[str]) -> list[str]:
+        """Another GCC or Clang, with this board's flags ahead of its own."""
+        program = str(Path(require_program(compiler[0])).absolute())
+        flags = self.compiler[1:]
+        if "__clang__" in run_tool([program, "-dM", "-E", "-x", "c", os.devnull]):
+            # Clang brings no C library for these chips, so it gets the headers that GCC links with.
+            found = run_tool([*self.compiler, "-M", "-include", "math.h", "-x", "c", os.devnull])
+            header = next(word for word in found.split() if word.endswith("/math.h"))
+            flags = [flag for flag in flags if not flag.startswith("--specs")]
+            flags += [*self.board.clang_flags.split(), "-isystem", str(Path(header).parent)]
+        return [program, *flags, *compiler[1:]]
 
     def link(self, output: str, *sources_and_flags: str) -> None:
         board = [

@@ -1,6 +1,7 @@
 """Runs compilers and emulators, and says how to get one that is missing."""
 
 import shutil
+import signal
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,9 +23,9 @@ _SOURCES = {
 }
 
 
-def require_program(program: str) -> None:
-    if shutil.which(program):
-        return
+def require_program(program: str) -> str:
+    if path := shutil.which(program):
+        return path
     remedy = ""
     if program in _SOURCES:
         packages, product = _SOURCES[program]
@@ -33,7 +34,9 @@ def require_program(program: str) -> None:
     raise ToolchainError(f"{program} is not on the PATH{remedy}")
 
 
-def run_tool(command: Sequence[str], folder: Path | None = None) -> str:
+def run_tool(
+    command: Sequence[str], folder: Path | None = None, seconds: float = _TIMEOUT_SECONDS
+) -> str:
     """Everything that the command prints."""
     require_program(command[0])
     try:
@@ -45,10 +48,12 @@ def run_tool(command: Sequence[str], folder: Path | None = None) -> str:
             stderr=subprocess.STDOUT,
             text=True,
             errors="replace",
-            timeout=_TIMEOUT_SECONDS,
+            timeout=seconds,
         )
     except subprocess.TimeoutExpired:
-        raise ToolchainError(f"{command[0]} did not finish in {_TIMEOUT_SECONDS} s") from None
+        raise ToolchainError(f"{command[0]} did not finish in {seconds:g} s") from None
     if done.returncode:
-        raise ToolchainError(f"{command[0]} exited with {done.returncode}:\n{done.stdout[-3000:]}")
+        code = done.returncode
+        ending = f"exited with {code}" if code > 0 else f"crashed ({signal.strsignal(-code)})"
+        raise ToolchainError(f"{command[0]} {ending}:\n{done.stdout[-3000:]}")
     return done.stdout

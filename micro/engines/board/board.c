@@ -12,34 +12,47 @@ int main(void);
 #if defined(COUNTER_MINSTRET)
 enum { TICKS = 1, INSTRUCTIONS = 1 };
 static void start_counter(void) {}
-NOINLINE uint32_t board_ticks(void) {
-  uint32_t retired;
-  __asm__ volatile(".option push\n.option arch,+zicsr\ncsrr %0, minstret\n.option pop"
-                   : "=r"(retired));
-  return retired;
+NOINLINE uint64_t board_ticks(void) {
+  uint32_t high_before, low, high_after;
+  __asm__ volatile(".option push\n.option arch,+zicsr\n"
+                   "csrr %0, minstreth\ncsrr %1, minstret\ncsrr %2, minstreth\n.option pop"
+                   : "=r"(high_before), "=r"(low), "=r"(high_after));
+  return (uint64_t)(high_after - (high_after - high_before) * (low >> 31)) << 32 | low;
 }
-#elif defined(COUNTER_SYSTEM_32MHZ)
-enum { TICKS = 512, INSTRUCTIONS = 125 };
+#else
+#if defined(COUNTER_SYSTEM_32MHZ)
+enum { TICKS = 512, INSTRUCTIONS = 125, HERTZ = 32000000, CENTISECONDS = 0x59302014 };
 static void start_counter(void) { REGISTER(0x58100000) = 1; }
-NOINLINE uint32_t board_ticks(void) { return REGISTER(0x58101000); }
+static uint32_t low_ticks(void) { return REGISTER(0x58101000); }
 #else
 #ifdef COUNTER_TIMER_20MHZ
-enum { TICKS = 64, INSTRUCTIONS = 25, TIMER = 0x50000000 };
+enum { TICKS = 64, INSTRUCTIONS = 25, HERTZ = 20000000, CENTISECONDS = 0x50302014 };
+enum { TIMER = 0x50000000 };
 #else
-enum { TICKS = 16, INSTRUCTIONS = 5, TIMER = 0x40000000 };
+enum { TICKS = 16, INSTRUCTIONS = 5, HERTZ = 25000000, CENTISECONDS = 0x40028014 };
+enum { TIMER = 0x40000000 };
 #endif
 static void start_counter(void) {
   REGISTER(TIMER + 8) = REGISTER(TIMER + 4) = ~0u;
   REGISTER(TIMER) = 1;
 }
-NOINLINE uint32_t board_ticks(void) { return ~REGISTER(TIMER + 4); }
+static uint32_t low_ticks(void) { return ~REGISTER(TIMER + 4); }
+#endif
+/* The timer wraps after 10^9 instructions, so the board's 100 Hz clock supplies the upper bits. */
+NOINLINE uint64_t board_ticks(void) {
+  const uint64_t rough = (uint64_t)(REGISTER(CENTISECONDS) * (HERTZ / 1600u)) << 4;
+  return rough + (uint64_t)(int32_t)(low_ticks() - (uint32_t)rough);
+}
 #endif
 
-uint32_t board_instructions(uint32_t ticks) {
-  return ticks / TICKS * INSTRUCTIONS + (ticks % TICKS * INSTRUCTIONS + TICKS / 2) / TICKS;
+uint64_t board_instructions(uint64_t ticks) {
+  /* A 64-bit product would link a library routine that the model's flash should be charged for. */
+  volatile uint64_t sum = TICKS / 2;
+  for (int i = 0; i < INSTRUCTIONS; i++) sum += ticks;
+  return sum / TICKS;
 }
 
-static NOINLINE void measure(void (*function)(void), uint32_t *instructions, uint32_t *stack) {
+static NOINLINE void measure(void (*function)(void), uint64_t *instructions, uint32_t *stack) {
   const uint32_t paint = 0xA5C35A3Cu;
   volatile uint32_t *top, *word;
 #ifdef __riscv
@@ -48,9 +61,9 @@ static NOINLINE void measure(void (*function)(void), uint32_t *instructions, uin
   __asm__ volatile("mov %0, sp" : "=r"(top), "+r"(function)::"memory");
 #endif
   for (word = __stack_limit; word < top; word++) *word = paint;
-  const uint32_t start = board_ticks();
+  const uint64_t start = board_ticks();
   function();
-  const uint32_t ticks = board_ticks() - start;
+  const uint64_t ticks = board_ticks() - start;
   for (word = __stack_limit; word < top && *word == paint; word++) {}
   *stack = (uint32_t)(top - word) * 4;
   *instructions = board_instructions(ticks);
@@ -58,8 +71,8 @@ static NOINLINE void measure(void (*function)(void), uint32_t *instructions, uin
 
 static void only_return(void) {}
 
-void board_measure(void (*function)(void), uint32_t *instructions, uint32_t *stack_bytes) {
-  uint32_t overhead;
+void board_measure(void (*function)(void), uint64_t *instructions, uint32_t *stack_bytes) {
+  uint64_t overhead;
   measure(only_return, &overhead, stack_bytes);
   measure(function, instructions, stack_bytes);
   *instructions -= overhead - 1;

@@ -4,13 +4,12 @@
 
 #include <stdint.h>
 
-/* A free-running counter, and the exact number of instructions in a difference of its values.
- * It wraps after about 10^9 instructions. */
-uint32_t board_ticks(void);
-uint32_t board_instructions(uint32_t ticks);
+/* A free-running counter, and the exact number of instructions in a difference of its values. */
+uint64_t board_ticks(void);
+uint64_t board_instructions(uint64_t ticks);
 
 /* Calls `function`; gives its instructions, the return included, and the stack that it wrote. */
-void board_measure(void (*function)(void), uint32_t *instructions, uint32_t *stack_bytes);
+void board_measure(void (*function)(void), uint64_t *instructions, uint32_t *stack_bytes);
 
 /* Semihosting. A file that cannot be transferred whole ends the program. */
 void board_print(const char *text);

@@ -10,7 +10,7 @@ static uint8_t state[MODEL_ALIGN + MODEL_STATE_BYTES + 2 * GUARD_BYTES] __attrib
 #define INSIDE(region) ((region) + MODEL_ALIGN + GUARD_BYTES)
 
 static struct {
-  uint32_t status, guards_intact, instructions, stack_bytes, by_layer[LAYER_COUNT + 1];
+  uint64_t status, guards_intact, instructions, stack_bytes, by_layer[LAYER_COUNT + 1];
 } report;
 
 #ifdef WITHOUT_MODEL
@@ -19,14 +19,14 @@ static struct {
 #endif
 
 #ifdef PROFILE
-static uint32_t layer_start, hook_instructions;
+static uint64_t layer_start, hook_instructions;
 __attribute__((noinline)) void begin_layer(void) { layer_start = board_ticks(); }
 __attribute__((noinline)) void end_layer(int layer) {
   report.by_layer[layer] += board_instructions(board_ticks() - layer_start) - hook_instructions;
 }
 #endif
 
-static void invoke(void) { report.status = (uint32_t)model_invoke(INSIDE(arena), INSIDE(state)); }
+static void invoke(void) { report.status = (uint64_t)model_invoke(INSIDE(arena), INSIDE(state)); }
 
 static void load(const char *path, uint8_t *region, uint32_t size) {
   volatile uint8_t *inside = INSIDE(region);
@@ -43,7 +43,7 @@ static void store(const char *path, uint8_t *region, uint32_t size) {
 }
 
 int main(void) {
-  uint32_t needs_reset;
+  uint32_t needs_reset, stack_bytes;
   board_read("reset", &needs_reset, sizeof needs_reset);
   load("arena", arena, MODEL_ARENA_BYTES);
   load("state", state, MODEL_STATE_BYTES);
@@ -53,7 +53,8 @@ int main(void) {
   end_layer(LAYER_COUNT);
   hook_instructions = report.by_layer[LAYER_COUNT];
 #endif
-  board_measure(invoke, &report.instructions, &report.stack_bytes);
+  board_measure(invoke, &report.instructions, &stack_bytes);
+  report.stack_bytes = stack_bytes;
   report.guards_intact = 1;
   store("arena", arena, MODEL_ARENA_BYTES);
   store("state", state, MODEL_STATE_BYTES);

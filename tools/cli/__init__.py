@@ -1,0 +1,46 @@
+"""The `arenite` command. It exits with 1 for a refused model or a mismatch, 2 for wrong usage."""
+
+import io
+import sys
+from typing import Any
+
+import click
+
+from ...errors import Error, UsageError
+from ...version import VERSION
+from ..text import printable
+from .compare import compare
+from .generate import generate
+from .inspect import inspect
+from .run import run
+from .verify import verify
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # in the order of use
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly on it
+        except (Error, OSError) as error:
+            message = str(error)
+            if isinstance(error, OSError) and error.filename:
+                message = f"{error.filename}: {error.strerror}"
+            lines = map(printable, message.split("\n"))
+            click.echo("Error: " + "\n".join(lines), err=True)
+            ctx.exit(2 if isinstance(error, UsageError) else 1)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[inspect, run, generate, verify, compare],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(VERSION, prog_name="arenite")
+def main() -> None:
+    """Run .tflite models as a microcontroller does, and compile them to C."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # names may not fit its encoding

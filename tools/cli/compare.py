@@ -1,0 +1,75 @@
+"""`arenite compare`."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from ...errors import MismatchError
+from ...micro.compiler import compile_model
+from ...micro.settings import Settings
+from ..c_array import load_model_or_array, model_bytes
+from ..compare.causes import explain
+from ..compare.layers import RUNTIMES, compare_layers
+from ..data.fitting import Recipe
+from ..text import counted, type_and_shape
+from . import options
+from .terminal import print_table, say
+
+
+@click.command()
+@options.model_argument
+@options.inputs_argument
+@click.option("--runtime", type=click.Choice(list(RUNTIMES)), default="litert", show_default=True)
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, 1e6, min_open=True),
+    default=120,
+    metavar="SECONDS",
+    help="Give up on the other runtime after this long.",
+    show_default=True,
+)
+@options.recipe_options
+@options.settings_options(default_target=None)
+def compare(
+    model: Path,
+    inputs: tuple[Path, ...],
+    runtime: str,
+    timeout: float,
+    recipe: Recipe,
+    settings: Settings,
+) -> None:
+    """Find the first layer that differs from LiteRT or TFLite Micro.
+
+    INPUTS are as for `run`.
+    """
+    program = compile_model(load_model_or_array(model), replace(settings, preserve_tensors=True))
+    samples = options.samples_for(program, inputs, recipe, random_count=3)
+    sample, rows = compare_layers(program, model_bytes(model), samples, runtime, timeout)
+    title = RUNTIMES[runtime][0]
+    if sample is None:
+        agreeing = counted(len({row.node for row in rows}), "node")
+        say(f"no difference from {title} in {agreeing}, on {counted(len(samples), 'sample')}")
+        return
+    print_table(
+        ["node", "operator", "output", "values that differ", "by up to"],
+        [
+            (
+                r.node.index,
+                r.node.operator,
+                type_and_shape(r.tensor),
+                r.differing,
+                f"{r.largest:.3g}",
+            )
+            for r in rows
+        ],
+    )
+    first = next(row for row in rows if row.differing)
+    say()
+    say(
+        f"node {first.node.index} ({first.node.operator}) differs first, on {sample.name}: "
+        f"{first.differing:,} of {first.tensor.size:,} values, by up to {first.largest:.3g}",
+        bold=True,
+    )
+    say(explain(first, runtime) or "No cause is known for this difference.")
+    raise MismatchError(f"the results differ from {title}'s")

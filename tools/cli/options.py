@@ -1,0 +1,154 @@
+"""The arguments and options that several commands share, each defined once."""
+
+import dataclasses
+import importlib.util
+import sys
+from collections.abc import Callable, Sequence
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ...errors import UsageError
+from ...kernels import TARGETS
+from ...micro.program import Program
+from ...micro.resolver import OpResolver
+from ...micro.settings import Settings
+from ..data.fitting import DEFAULT_SAMPLE_RATE, Recipe
+from ..data.samples import Sample, random_samples, read_samples
+from .terminal import note
+
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+NEW_FILE = click.Path(dir_okay=False, path_type=Path)
+
+model_argument = click.argument("model", type=EXISTING_FILE)
+inputs_argument = click.argument("inputs", nargs=-1, type=click.Path(exists=True, path_type=Path))
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead.")
+html_option = click.option("--html", type=NEW_FILE, help="Also write the report as one web page.")
+
+
+def _gathered(parameter: str, record: type, options: Sequence[Decorator]) -> Decorator:
+    """Adds the options to a command, which receives them together as one `record`."""
+    fields = {field.name for field in dataclasses.fields(record)}
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def gather(**values: Any) -> Any:
+            chosen = {name: values.pop(name) for name in fields & values.keys()}
+            return command(**values, **{parameter: record(**chosen)})
+
+        decorated: Command = gather
+        for option in reversed(options):
+            decorated = option(decorated)
+        return decorated
+
+    return decorate
+
+
+def _load_resolver(_context: click.Context, _option: Any, path: Path | None) -> OpResolver | None:
+    if path is None:
+        return None
+    spec = importlib.util.spec_from_file_location("arenite_user_kernels", path)
+    if not (spec and spec.loader):
+        raise click.BadParameter(f"{path} is not a .py file")
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    resolver = getattr(module, "resolver", None)
+    if not isinstance(resolver, OpResolver):
+        raise click.BadParameter(f"{path} must set `resolver = OpResolver().add(NAME, KERNEL)`")
+    return resolver
+
+
+def settings_options(default_target: str | None = Settings.target) -> Decorator:
+    """Gives the command `settings`. Without a target, the options about memory are left out."""
+    memory = [
+        click.option(
+            "--target",
+            type=click.Choice(list(TARGETS)),
+            default=default_target,
+            metavar="CHIP",
+            help=f"One of {', '.join(TARGETS)}.",
+            show_default=True,
+        ),
+        click.option(
+            "--arena-size", metavar="SIZE", help="A budget for arena plus state: 32768, 32K or min."
+        ),
+        click.option("--keep-inputs", is_flag=True, help="Leave the inputs intact during invoke."),
+    ]
+    model = [
+        click.option("--signature", metavar="NAME", help="The entry point, if there are several."),
+        click.option("--batch-size", type=int, metavar="N", help="For an open first dimension."),
+        click.option(
+            "--max-while-turns",
+            type=int,
+            default=Settings.max_while_turns,
+            metavar="N",
+            help="Stop a WHILE loop with an error after N turns.",
+            show_default=True,
+        ),
+        click.option(
+            "--kernels",
+            "resolver",
+            type=EXISTING_FILE,
+            callback=_load_resolver,
+            metavar="MODULE.py",
+            help="Python that sets `resolver` to an OpResolver with custom operators.",
+        ),
+    ]
+    return _gathered("settings", Settings, [*memory, *model] if default_target else model)
+
+
+recipe_options = _gathered(
+    "recipe",
+    Recipe,
+    [
+        click.option("--raw", is_flag=True, help="Do not quantise inputs or dequantise outputs."),
+        click.option(
+            "--pixel-range",
+            type=(float, float),
+            metavar="LOW HIGH",
+            help="The real values of black and white.  [default: the quantised range, or 0 1]",
+        ),
+        click.option(
+            "--sample-rate",
+            type=int,
+            default=DEFAULT_SAMPLE_RATE,
+            metavar="HZ",
+            help="The rate that sound must have.",
+            show_default=True,
+        ),
+        click.option(
+            "--hop",
+            type=click.IntRange(1),
+            metavar="N",
+            help="Slide the input along a recording, N rows or audio samples at a time.",
+        ),
+        click.option("--columns", metavar="LIST", help="The CSV columns to use: ax,ay,az or 2-4."),
+        click.option("--reset", is_flag=True, help="Reset state for every sample, not every file."),
+    ],
+)
+
+
+def samples_for(
+    program: Program, paths: Sequence[Path], recipe: Recipe, random_count: int
+) -> list[Sample]:
+    """Read the INPUTS, and say what was done to them."""
+    if recipe.raw and recipe.pixel_range:
+        raise UsageError("--raw leaves pixels unchanged, so it cannot go with --pixel-range")
+    if not paths:
+        note("no input was given, so random values are used")
+        return random_samples(program.prepared.inputs, random_count)
+    samples = read_samples(paths, program.prepared.inputs, recipe)
+    for text in recipe.notes:
+        note(text)
+    if program.state_bytes and not all(sample.starts_stream for sample in samples):
+        note("the model has state, so each file is one stream of steps (see --reset)")
+    return samples
+
+
+def refuse_to_overwrite(output: Path | None, *sources: Path | None) -> None:
+    if output and output.exists() and any(each and output.samefile(each) for each in sources):
+        raise UsageError(f"{output} is also read by this command; write to another file")

@@ -1,0 +1,101 @@
+"""Compares the output of every layer with another runtime's."""
+
+import importlib.util
+import json
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ...errors import ToolchainError, UsageError
+from ...micro.engines.numpy_engine import NumpyEngine
+from ...micro.engines.toolchain import run_tool
+from ...micro.program import Program
+from ...schema import Node, Tensor
+from ..data.samples import Sample
+from ..instance import Instance, differences, tolerance
+
+# Each runtime's name, and its module.
+RUNTIMES = {"litert": ("LiteRT", "ai_edge_litert"), "tflm": ("TFLite Micro", "tflite_micro")}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One output of one node, on one sample."""
+
+    node: Node
+    tensor: Tensor
+    differing: int
+    largest: float
+
+
+def compare_layers(
+    program: Program, model_bytes: bytes, samples: Sequence[Sample], runtime: str, seconds: float
+) -> tuple[Sample | None, list[Comparison]]:
+    """The first sample with a difference, if any, and its layers. `program` preserves tensors."""
+    settings, model = program.settings, program.model
+    if runtime == "tflm" and (settings.signature or settings.batch_size):
+        raise UsageError("TFLite Micro has no signatures or batch size; use --runtime litert")
+    number = model.signatures[settings.signature].subgraph if settings.signature else 0
+    subgraph, ours = model.subgraphs[number], Instance(program, NumpyEngine)
+    indices = {tensor: index for index, tensor in enumerate(subgraph.tensors)}
+    watched = [
+        (node, tensor, indices[declared])
+        for node in subgraph.nodes
+        for declared in node.outputs
+        if (tensor := program.prepared.tensors.get(declared)) and ours.value(tensor) is not None
+        if tensor.size
+    ]
+    job = {
+        "runtime": runtime,
+        "signature": settings.signature,
+        "subgraph": number,
+        "input_names": [port.name for port in program.prepared.inputs],
+        "input_shapes": [port.tensor.shape for port in program.prepared.inputs],
+        "tensors": [index for _, _, index in watched],
+        "tensor_bytes": program.total_bytes + len(model_bytes),
+        "starts_stream": [sample.starts_stream and program.state_bytes > 0 for sample in samples],
+    }
+    with tempfile.TemporaryDirectory(prefix="arenite-") as name:
+        folder = Path(name)
+        (folder / "model.tflite").write_bytes(model_bytes)
+        (folder / "job.json").write_text(json.dumps(job))
+        for index, sample in enumerate(samples):
+            np.savez(folder / f"inputs_{index}.npz", *sample.inputs)
+        _run_child(runtime, folder, seconds)
+        rows = []
+        for index, sample in enumerate(samples):
+            ours.run(sample.inputs, sample.starts_stream)
+            with np.load(folder / f"tensors_{index}.npz") as theirs:
+                rows = [
+                    _compare(node, tensor, np.asarray(ours.value(tensor)), expected)
+                    for (node, tensor, _), expected in zip(watched, theirs.values(), strict=True)
+                ]
+            if any(row.differing for row in rows):
+                return sample, rows
+    return None, rows
+
+
+def _run_child(runtime: str, folder: Path, seconds: float) -> None:
+    title, module = RUNTIMES[runtime]
+    if not importlib.util.find_spec(module):
+        raise ToolchainError(
+            f"{title} is not installed; it is in the extra `compare`: "
+            f"pip install --pre {module.replace('_', '-')}"
+        )
+    try:
+        run_tool([sys.executable, str(Path(__file__).with_name("child.py"))], folder, seconds)
+    except ToolchainError as error:
+        outcome = str(error).replace(sys.executable, "it", 1).strip()
+        raise ToolchainError(f"{title} could not run this model: {outcome}") from None
+
+
+def _compare(node: Node, tensor: Tensor, actual: np.ndarray, expected: np.ndarray) -> Comparison:
+    if actual.size != expected.size:
+        return Comparison(node, tensor, actual.size, np.inf)
+    distance = differences(actual, expected)
+    differing = int((distance > tolerance(tensor, expected, follows_floats=False)).sum())
+    return Comparison(node, tensor, differing, float(distance.max()))

@@ -1,0 +1,1 @@
+"""A user's files as samples for a model, and results as files."""

@@ -1,0 +1,203 @@
+"""Files and folders as a list of samples, each holding one array for every input of the model."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tokenize import TokenError
+from typing import Any
+
+import numpy as np
+
+from ...errors import UsageError
+from ...micro.prepare import Port
+from ...schema import Tensor
+from ..text import counted, read_text, type_and_shape
+from .fitting import Recipe, as_samples, stored_values
+from .media import read_image, read_sound
+from .table import parse_table
+
+
+@dataclass(frozen=True)
+class Sample:
+    name: str
+    inputs: tuple[np.ndarray, ...]
+    starts_stream: bool  # the model's state is reset before it
+    folder: str = ""  # the sub-folder of a data set that it came from, which may name its class
+
+
+def read_samples(paths: Sequence[Path], ports: Sequence[Port], recipe: Recipe) -> list[Sample]:
+    """Each path adds samples. If the model has several inputs, they take one path each instead."""
+    if not ports:
+        raise UsageError("the model has no inputs, so it takes no files")
+    files = [_files_in(path, recipe) for path in paths]
+    everything = [file for group in files for file in group]
+    if len(ports) == 1 or all(file.suffix.lower() == ".npz" for file, _ in everything):
+        files, takers = [everything], [ports]
+    elif len(paths) == len(ports):
+        takers = [[port] for port in ports]
+    else:
+        raise UsageError(
+            f"the model has {len(ports)} inputs, {[port.name for port in ports]}, but is given "
+            f"{counted(len(paths), 'path')}; give one for each in that order, or an .npz with all"
+        )
+    columns = [
+        [sample for file, folder in group for sample in _read_file(file, folder, wanted, recipe)]
+        for group, wanted in zip(files, takers, strict=True)
+    ]
+    _require_equal_counts(list(map(len, columns)))
+    return [
+        Sample(
+            parts[0].name,
+            tuple(array for part in parts for array in part.inputs),
+            parts[0].starts_stream or recipe.reset,
+            parts[0].folder,
+        )
+        for parts in zip(*columns, strict=True)
+    ]
+
+
+def random_samples(ports: Sequence[Port], count: int) -> list[Sample]:
+    """The same on every run."""
+    generator = np.random.RandomState(0)  # the one whose stream numpy promises to keep
+    return [
+        Sample(
+            f"random[{index}]",
+            tuple(_random_values(generator, port.tensor) for port in ports),
+            index == 0,
+        )
+        for index in range(count)
+    ]
+
+
+def _random_values(generator: np.random.RandomState, tensor: Tensor) -> np.ndarray:
+    if tensor.dtype.kind == "f":
+        return generator.uniform(0, 1, tensor.shape).astype(tensor.dtype)
+    if tensor.dtype.kind == "b":
+        return generator.uniform(0, 1, tensor.shape) < 0.5
+    if tensor.dtype.itemsize > 2:  # often an index or a count, which must stay small
+        return np.zeros(tensor.shape, tensor.dtype)
+    bounds = np.iinfo(tensor.dtype)
+    return generator.randint(bounds.min, bounds.max + 1, tensor.shape, np.int32).astype(
+        tensor.dtype
+    )
+
+
+def _files_in(path: Path, recipe: Recipe) -> list[tuple[Path, str]]:
+    """Each file, with the sub-folder that it lies in. 2.png comes before 10.png."""
+    if not path.is_dir():
+        return [(path, "")]
+    names = [file.relative_to(path) for file in path.rglob("*") if file.is_file()]
+    visible = [name for name in names if not any(part[0] == "." for part in name.parts)]
+    usable = [name for name in visible if name.suffix.lower() in _IN_FOLDERS]
+    if not usable:
+        raise UsageError(f"{path} holds no file of these kinds: {' '.join(_IN_FOLDERS)}")
+    if skipped := len(visible) - len(usable):
+        recipe.note(f"{counted(skipped, 'file')} of other kinds in {path} left out")
+    usable.sort(key=lambda name: re.sub(r"\d+", lambda run: run[0].zfill(20), name.as_posix()))
+    return [(path / name, name.parts[0] if name.parent.parts else "") for name in usable]
+
+
+def _read_file(path: Path, folder: str, ports: Sequence[Port], recipe: Recipe) -> list[Sample]:
+    suffix = path.suffix.lower()
+    try:
+        if suffix == ".npz":
+            arrays = _read_archive(path, ports, recipe)
+        elif suffix in _READERS:
+            arrays = [_READERS[suffix](path, ports[0].tensor, recipe)]
+        else:
+            raise UsageError(f"its name must end in one of .npz {' '.join(_READERS)}")
+        _require_equal_counts(list(map(len, arrays)))
+    except UsageError as error:
+        raise UsageError(f"{path}: {error}") from None
+    is_single = len(arrays[0]) == 1
+    return [
+        Sample(str(path) if is_single else f"{path}[{index}]", inputs, index == 0, folder)
+        for index, inputs in enumerate(zip(*arrays, strict=True))
+    ]
+
+
+def _require_equal_counts(counts: list[int]) -> None:
+    if len(set(counts)) > 1:
+        raise UsageError(f"the inputs are given different numbers of samples: {counts}")
+
+
+def _fit(values: np.ndarray, tensor: Tensor, recipe: Recipe) -> np.ndarray:
+    return as_samples(stored_values(values, tensor, recipe), tensor, recipe.hop, recipe)
+
+
+@contextmanager
+def _numpy_file(path: Path) -> Iterator[Any]:
+    with path.open("rb") as file:
+        try:
+            yield np.load(file)
+        except (
+            *(ValueError, EOFError, SyntaxError, TokenError, MemoryError, NotImplementedError),
+            *(zipfile.BadZipFile, zlib.error),
+        ):
+            raise UsageError(
+                "it is damaged or holds Python objects; save plain arrays with numpy.save or savez"
+            ) from None
+
+
+def load_arrays(path: Path) -> dict[str, np.ndarray]:
+    """Those of an .npz by name, or the one of an .npy."""
+    with _numpy_file(path) as loaded:
+        if isinstance(loaded, np.ndarray):
+            return {"arr_0": loaded}
+        return {name: np.asarray(loaded[name]) for name in loaded}
+
+
+def _read_archive(path: Path, ports: Sequence[Port], recipe: Recipe) -> list[np.ndarray]:
+    arrays = load_arrays(path)
+    fitted = []
+    for index, port in enumerate(ports):
+        alone = list(arrays) if len(arrays) == len(ports) == 1 else []
+        keys = [*port.names, f"input_{index}", f"arr_{index}", *alone]
+        key = next((key for key in keys if key in arrays), None)
+        if key is None:
+            raise UsageError(
+                f"it holds {list(arrays)}, but no array named {port.name!r} or 'input_{index}'"
+            )
+        fitted.append(_fit(arrays[key], port.tensor, recipe))
+    return fitted
+
+
+def _read_array(path: Path, tensor: Tensor, recipe: Recipe) -> np.ndarray:
+    return _read_archive(path, [Port(tensor, (tensor.name,))], recipe)[0]
+
+
+def _read_table(path: Path, tensor: Tensor, recipe: Recipe) -> np.ndarray:
+    return _fit(parse_table(read_text(path), recipe), tensor, recipe)
+
+
+def _read_bytes(path: Path, tensor: Tensor, recipe: Recipe) -> np.ndarray:
+    data = path.read_bytes()
+    unit = tensor.dtype.itemsize if recipe.hop else max(tensor.size_bytes, 1)
+    if len(data) < tensor.size_bytes or len(data) % unit:
+        raise UsageError(
+            f"it has {len(data)} bytes, but the input {type_and_shape(tensor)} "
+            f"takes {tensor.size_bytes} for each sample"
+        )
+    recipe.note(f"bytes are taken as little-endian {tensor.type} values, unchanged")
+    values = np.frombuffer(data, tensor.dtype.newbyteorder("<"))
+    if not recipe.hop:
+        return values.reshape(-1, *tensor.shape)
+    return as_samples(values, tensor, recipe.hop, recipe)
+
+
+_READERS: dict[str, Callable[[Path, Tensor, Recipe], np.ndarray]] = {
+    ".npy": _read_array,
+    **dict.fromkeys((".bin", ".raw"), _read_bytes),
+    **dict.fromkeys((".csv", ".tsv", ".txt"), _read_table),
+    **dict.fromkeys(
+        (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".pgm", ".ppm", ".tif", ".tiff", ".webp"),
+        read_image,
+    ),
+    **dict.fromkeys((".wav", ".flac"), read_sound),
+}
+# A .txt in a data set's folder is its README or its labels.
+_IN_FOLDERS = [".npz", *(suffix for suffix in _READERS if suffix != ".txt")]

@@ -1,0 +1,152 @@
+"""CSV, as spreadsheets and data loggers save it."""
+
+import csv
+import io
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from ...errors import UsageError
+from ..text import counted
+from .fitting import Recipe
+
+# On a tie the earlier one wins, which is what tells 1,5;2,5 from 1,5,2,5.
+_DELIMITERS = "\t;|, "
+_NUMBER = re.compile(r"[+-]?(\d+([.,' ]\d+)*\.?|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_NO_VALUE = re.compile(r"[+-]?(nan|inf|infinity)|n/?a|null|none|-|#[\w/]+[!?]?", re.IGNORECASE)
+_COULD_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_BOOKKEEPING = re.compile(
+    r"(time|time_?stamp|date|millis|micros|elapsed|seconds|index|id|sample|label|class|target)"
+    r"([ _]*[(\[]?(s|ms|us|ns|sec|elapsed)[)\]]?)?|unnamed: 0|#",
+    re.IGNORECASE,
+)
+_TYPOGRAPHY = str.maketrans({"\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": " ", "\x1a": None})
+
+
+@dataclass(frozen=True)
+class _Row:
+    line: int
+    cells: list[str]
+
+    def __getitem__(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+    @property
+    def numeric_columns(self) -> tuple[int, ...]:
+        return tuple(column for column, cell in enumerate(self.cells) if _NUMBER.fullmatch(cell))
+
+
+def parse_table(text: str, recipe: Recipe) -> np.ndarray:
+    """The numbers, as [row, column]."""
+    text = text.translate(_TYPOGRAPHY)
+    delimiter = max(_DELIMITERS, key=lambda each: _count_numbers(_rows(text, each, 200)))
+    rows = _rows(text, delimiter)
+    patterns = Counter(pattern for row in reversed(rows) if (pattern := row.numeric_columns))
+    if not patterns:
+        raise UsageError("it holds no rows of numbers")
+    numeric = max(patterns, key=lambda pattern: patterns[pattern] * len(pattern))
+    start = next(index for index, row in enumerate(rows) if _is_data(row, numeric))
+    start += _is_numbered_header(rows[start:])
+    if start:
+        recipe.note(f"{counted(start, 'line')} above the numbers taken as title or header")
+    above = rows[:start]
+    width = len(rows[start].cells)
+    header = next((row for row in above if len(row.cells) >= width), _Row(0, []))
+    # A logger that restarts writes its header again.
+    repeats = [row.cells for row in above if not row.numeric_columns]
+    data = [row for row in rows[start:] if row.cells not in repeats]
+    columns = _choose_columns(header, data, recipe)
+    return _numbers(data, columns)
+
+
+def _rows(text: str, delimiter: str, limit: int | None = None) -> list[_Row]:
+    """Without comments, empty rows and empty cells at the end of a row."""
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+    rows = []
+    try:
+        for cells in islice(reader, limit):
+            cells = [cell.strip() for cell in cells]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells and (_NO_VALUE.fullmatch(cells[0]) or not re.match(r"#.|//", cells[0])):
+                rows.append(_Row(reader.line_num, cells))
+    except csv.Error as error:
+        if limit is None:
+            raise UsageError(f"line {reader.line_num}: {error}") from None
+    return [row for row in rows if delimiter != " " or row.cells[0] != "#"]
+
+
+def _count_numbers(rows: list[_Row]) -> int:
+    return sum(len(row.numeric_columns) for row in rows)
+
+
+def _is_data(row: _Row, numeric: tuple[int, ...]) -> bool:
+    """A damaged first row counts too, so that it is reported and not skipped as a title."""
+    numbers = len(set(row.numeric_columns) & set(numeric))
+    gaps = sum(not row[column] or bool(_NO_VALUE.fullmatch(row[column])) for column in numeric)
+    return 2 * numbers > len(numeric) or (numbers > 0 and numbers + gaps == len(numeric))
+
+
+def _is_numbered_header(rows: list[_Row]) -> bool:
+    """pandas names columns 0, 1, 2, after an empty corner if it writes the index too."""
+    first, has_corner = rows[0].cells, not rows[0][0]
+    names = first[has_corner:]
+    if len(rows) < 2 or names != [str(number) for number in range(len(names))]:
+        return False
+    has_fractions = all(re.search("[.,]", cell) for cell in rows[1].cells)
+    return (has_corner and bool(rows[1][0])) or (len(names) > 2 and has_fractions)
+
+
+def _choose_columns(header: _Row, data: list[_Row], recipe: Recipe) -> list[int]:
+    width = max(len(row.cells) for row in data)
+    if recipe.columns:
+        items = recipe.columns.split(",")
+        return [column for item in items for column in _named_columns(item.strip(), header, width)]
+    numeric = sorted({column for row in data for column in row.numeric_columns})
+    is_index = bool(header.cells) and not header[0] and all(row[0].isdigit() for row in data)
+    chosen = [
+        column
+        for column in numeric
+        if not (_BOOKKEEPING.fullmatch(header[column]) or (is_index and column == 0))
+    ] or numeric
+    unused = [c for c in range(width) if c not in chosen and any(row[c] for row in data)]
+    if unused:
+        names = ", ".join(repr(header[c]) if header[c] else str(c + 1) for c in unused)
+        recipe.note(f"columns left out: {names} (see --columns)")
+    return chosen
+
+
+def _named_columns(item: str, header: _Row, width: int) -> range:
+    names = [cell.casefold() for cell in header.cells]
+    if match := re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", item):
+        first, last = int(match[1]), int(match[2] or match[1])
+        if 1 <= first <= last <= width:
+            return range(first - 1, last)
+    elif item.casefold() in names:
+        return range(column := names.index(item.casefold()), column + 1)
+    known = f", named {header.cells[:20]}" * bool(names)
+    raise UsageError(f"it has no column {item!r}; its columns are 1 to {width}{known}")
+
+
+def _numbers(data: list[_Row], columns: list[int]) -> np.ndarray:
+    with_comma = [row[column] for row in data for column in columns if "," in row[column]]
+    has_points = any("." in row[column] for row in data for column in columns)
+    is_decimal_comma = not (has_points or all(map(_COULD_BE_THOUSANDS.fullmatch, with_comma)))
+
+    def number(row: _Row, column: int) -> float:
+        cell, place = row[column], f"line {row.line}, column {column + 1}"
+        if not _NUMBER.fullmatch(cell):
+            found = f"{cell[:40]!r} is not a number" if cell else "a value is missing"
+            raise UsageError(f"{place}: {found}; correct the line, or choose --columns")
+        try:
+            return float(cell.replace(",", ".") if is_decimal_comma else cell)
+        except ValueError:
+            raise UsageError(
+                f"{place}: {cell[:40]!r} may have a thousands separator; "
+                "save the numbers with a decimal point and no grouping"
+            ) from None
+
+    return np.array([[number(row, column) for column in columns] for row in data])

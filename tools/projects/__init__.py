@@ -1,0 +1,58 @@
+"""What surrounds the generated C to make it a library of a build system, with an example."""
+
+from ...errors import UsageError
+from ...micro.codegen.emitter import has_real_helper
+from ...micro.codegen.templating import templates_beside
+from ...micro.engines.boards import BOARDS
+from ...micro.program import Program
+from ...version import VERSION
+
+_TEMPLATES = templates_beside(__file__)
+_TEMPLATES.tests |= {"has_real_helper": has_real_helper}
+# The files of each kind, and the template of each in templates/<kind>/.
+PROJECTS = {
+    "cmake": {
+        "CMakeLists.txt": "library.cmake",
+        "toolchain-{chip}.cmake": "toolchain.cmake",
+        "example/main.c": "main.c",
+    },
+    "arduino": {
+        "library.properties": "library.properties",
+        "examples/{name}_example/{name}_example.ino": "example.ino",
+    },
+    "esp-idf": {
+        "CMakeLists.txt": "library.cmake",
+        "example/CMakeLists.txt": "example.cmake",
+        "example/main/CMakeLists.txt": "main.cmake",
+        "example/main/main.c": "main.c",
+    },
+    "zephyr": {
+        "zephyr/module.yml": "module.yml",
+        "zephyr/Kconfig": "Kconfig",
+        "CMakeLists.txt": "library.cmake",
+        "example/CMakeLists.txt": "example.cmake",
+        "example/prj.conf": "prj.conf",
+        "example/src/main.c": "main.c",
+    },
+}
+
+
+def project_files(kind: str, program: Program, name: str, has_self_test: bool) -> dict[str, str]:
+    """The text of each file by its path. The model's own C is expected in src/."""
+    if kind not in PROJECTS:
+        raise UsageError(f"unknown project {kind!r}; choose from {', '.join(PROJECTS)}")
+    chip = program.settings.target if program.settings.target in BOARDS else "cortex-m4"
+    context = {
+        "name": name,
+        "NAME": name.upper(),
+        "version": VERSION,
+        "chip": chip,
+        "board": BOARDS[chip],
+        "has_self_test": has_self_test,
+        "inputs": [port.tensor for port in program.prepared.inputs],
+        "outputs": [port.tensor for port in program.prepared.outputs],
+    }
+    return {
+        path.format(**context): _TEMPLATES.get_template(f"{kind}/{template}.jinja").render(context)
+        for path, template in PROJECTS[kind].items()
+    }

@@ -1,0 +1,149 @@
+"""Will it run, will it fit, and where does the cost go? The field names are those of `--json`."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from ...kernels import Layer
+from ...micro.compiler import Observer, compile_model
+from ...micro.graph import Graph, steps_with_turns
+from ...micro.prepare import Port
+from ...micro.program import Planner, Program
+from ...micro.settings import Settings
+from ...schema import Model, Tensor
+from ..text import type_and_shape
+from .warnings import find_warnings
+
+
+@dataclass(frozen=True)
+class PortSummary:
+    name: str
+    type: str
+    shape: tuple[int, ...]
+    scale: float | None
+    zero_point: int | None
+
+
+@dataclass(frozen=True)
+class LayerSummary:
+    subgraph: int
+    node: int
+    operator: str
+    output: str
+    macs: int
+    weight_bytes: int
+    live_bytes: int | None  # None if the passes left it nothing to do
+
+
+@dataclass(frozen=True)
+class Saving:
+    technique: str
+    peak_bytes: int  # with this technique and all before it
+    saved_bytes: int
+
+
+@dataclass(frozen=True)
+class Summary:
+    sha256: str
+    target: str
+    inputs: list[PortSummary]
+    outputs: list[PortSummary]
+    macs: int
+    weight_bytes: int
+    arena_bytes: int
+    state_bytes: int
+    total_bytes: int
+    arena_lower_bound_bytes: int
+    default_total_bytes: int
+    smallest_total_bytes: int
+    savings: list[Saving]
+    layers: list[LayerSummary]
+    warnings: list[str]
+
+    @property
+    def effective_savings(self) -> list[Saving]:
+        """The starting point, and the techniques that changed it."""
+        return [self.savings[0], *(saving for saving in self.savings if saving.saved_bytes)]
+
+
+def summarise(
+    model: Model, settings: Settings, observe: Observer | None = None
+) -> tuple[Program, Summary]:
+    peaks: list[tuple[str, int]] = []
+
+    def record_peak(stage: str, graph: Graph, planner: Planner) -> None:
+        if not peaks:
+            apart = planner.lifetimes(graph, may_overlap=False).problem
+            peaks.append(("a buffer for every tensor", sum(b.size_bytes for b in apart.buffers)))
+            peaks.append(("reuse memory after its last reader", apart.lower_bound))
+            peaks.append(("overlap outputs with inputs", planner.peak_bytes(graph)))
+        else:
+            peaks.append((stage.replace("_", " "), planner.peak_bytes(graph)))
+        if observe:
+            observe(stage, graph, planner)
+
+    program = compile_model(model, settings, record_peak)
+
+    def total_with(arena_size: str | None) -> int:
+        if arena_size == settings.arena_size:
+            return program.total_bytes
+        return compile_model(model, replace(settings, arena_size=arena_size)).total_bytes
+
+    layers = summarise_layers(program)
+    return program, Summary(
+        sha256=model.sha256,
+        target=settings.target,
+        inputs=list(map(_summarise_port, program.prepared.inputs)),
+        outputs=list(map(_summarise_port, program.prepared.outputs)),
+        macs=sum(layer.macs for layer in layers),
+        weight_bytes=_weight_bytes(t for layer in program.prepared.layers for t in layer.inputs),
+        arena_bytes=program.arena_bytes,
+        state_bytes=program.state_bytes,
+        total_bytes=program.total_bytes,
+        arena_lower_bound_bytes=program.lifetimes.problem.lower_bound,
+        default_total_bytes=total_with(None),
+        smallest_total_bytes=total_with("min"),
+        savings=[
+            Saving(technique, peak, before - peak)
+            for (technique, peak), (_, before) in zip(peaks, peaks[:1] + peaks, strict=False)
+        ],
+        layers=layers,
+        warnings=find_warnings(program),
+    )
+
+
+def summarise_layers(program: Program) -> list[LayerSummary]:
+    """In the order of the numbers that the layer hooks get."""
+    macs = Counter[Layer | None]()
+    live: dict[Layer | None, int] = {}
+    lifetimes = program.lifetimes
+    for step, turns in steps_with_turns(program.graph.body):
+        macs[step.layer] += turns * step.primitive.macs(step)
+        now = lifetimes.problem.live_bytes[lifetimes.times[step]]
+        live[step.layer] = max(now, live.get(step.layer, 0))
+    return [
+        LayerSummary(
+            layer.subgraph,
+            layer.node,
+            layer.operator,
+            type_and_shape(layer.outputs[0]) if layer.outputs else "",
+            macs[layer],
+            _weight_bytes(layer.inputs),
+            live.get(layer),
+        )
+        for layer in program.prepared.layers
+    ]
+
+
+def _summarise_port(port: Port) -> PortSummary:
+    tensor = port.tensor
+    scaling = (tensor.scale, tensor.zero_point) if tensor.scale else (None, None)
+    return PortSummary(port.name, tensor.type, tensor.shape, *scaling)
+
+
+def _weight_bytes(tensors: Iterable[Tensor]) -> int:
+    return sum(
+        -(-tensor.size // 2) if tensor.type == "int4" else tensor.data.nbytes
+        for tensor in set(tensors)
+        if tensor.data is not None
+    )

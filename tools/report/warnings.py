@@ -1,0 +1,55 @@
+"""What is harmless on a desktop but matters on a chip."""
+
+from collections.abc import Sequence
+
+from ...kernels import Layer
+from ...micro.engines.boards import BOARDS
+from ...micro.graph import While, walk
+from ...micro.program import Program
+from ..data.fitting import is_quantized
+from ..instance import float_layers
+
+_LAYERS_NAMED = 4
+
+
+def find_warnings(program: Program) -> list[str]:
+    layers, target = program.prepared.layers, program.settings.target
+    floats = float_layers(program)
+    is_quantised = any(is_quantized(tensor) for layer in layers for tensor in layer.outputs)
+    hybrids = [
+        layer
+        for layer in floats
+        if any(tensor.data is not None and is_quantized(tensor) for tensor in layer.inputs)
+    ]
+    without_c = [step.layer for step, call in program.calls.items() if not call.function]
+    warnings = []
+    if floats and is_quantised:
+        warnings.append(
+            f"float layers inside a quantised model take 4 bytes a value and run slowly: "
+            f"{_listed(floats)}; convert with target_spec.supported_ops = [TFLITE_BUILTINS_INT8]"
+        )
+    if hybrids:
+        warnings.append(
+            f"quantised weights are multiplied as floats in {_listed(hybrids)}; "
+            "give the converter a representative_dataset to get integer arithmetic"
+        )
+    if floats and target in BOARDS and not BOARDS[target].has_fpu:
+        warnings.append(f"{target} has no FPU, so float layers run in software: {_listed(floats)}")
+    if program.state_bytes:
+        warnings.append(
+            f"{program.state_bytes:,} bytes of state persist between invokes; "
+            "reset before the first, and between unrelated inputs"
+        )
+    if any(isinstance(statement, While) for statement in walk(program.graph.body)):
+        warnings.append("MACs inside a WHILE loop are counted for one turn only")
+    if without_c:
+        warnings.append(
+            f"no C can be generated for {_listed([layer for layer in without_c if layer])}; "
+            "give its Kernel a c_source and a c_function"
+        )
+    return warnings
+
+
+def _listed(layers: Sequence[Layer]) -> str:
+    hidden = len(layers) - _LAYERS_NAMED
+    return ", ".join(map(str, layers[:_LAYERS_NAMED])) + f" and {hidden} more" * (hidden > 0)

@@ -1,0 +1,90 @@
+"""Builds the generated C, runs it beside the interpreter, and measures it on an emulated board."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from ..errors import InvokeError, UsageError
+from ..micro.engines.boards import BOARDS
+from ..micro.engines.c_engine import CEngine
+from ..micro.engines.emulator import EmulatorEngine
+from ..micro.engines.numpy_engine import NumpyEngine
+from ..micro.program import Program
+from .data.samples import Sample
+from .instance import Instance, differences, float_layers, tolerance
+from .text import counted
+
+
+@dataclass(frozen=True)
+class Measured:
+    """Of the invoke that took the most instructions; the stack is the deepest of any."""
+
+    instructions: int
+    flash_bytes: int
+    ram_bytes: int
+    stack_bytes: int
+    instructions_by_layer: list[int]
+
+
+@dataclass(frozen=True)
+class Verification:
+    sample_count: int
+    largest_difference: float
+    mismatch: str | None  # the first difference that is too large
+    measured: Measured | None  # None on the host
+
+    @property
+    def verdict(self) -> str:
+        samples = counted(self.sample_count, "sample")
+        if self.largest_difference:
+            return f"is within {self.largest_difference:.2g} of the interpreter on {samples}"
+        return f"gives the same bytes as the interpreter on {samples}"
+
+
+def verify_program(
+    program: Program,
+    samples: Iterable[Sample],
+    compiler: Sequence[str] = (),
+    flags: Sequence[str] = (),
+) -> Verification:
+    """A target without a board is built for the host, which measures nothing."""
+    board = None
+    if program.settings.target in BOARDS:
+        board = Instance(program, partial(EmulatorEngine, flags=flags, compiler=compiler))
+    elif compiler or flags:
+        raise UsageError("--compiler and --cflags are for a board; for the host set CC and CFLAGS")
+    compiled, reference = board or Instance(program, CEngine), Instance(program, NumpyEngine)
+    follows_floats = bool(float_layers(program))
+    count, largest, mismatches = 0, 0.0, []
+    for sample in samples:
+        count += 1
+        try:
+            expected = reference.run(sample.inputs, sample.starts_stream)
+        except InvokeError as error:
+            raise InvokeError(
+                f"{sample.name}: {error}; give inputs that the model accepts"
+            ) from None
+        actual = compiled.run(sample.inputs, sample.starts_stream)
+        for port, ours, theirs in zip(program.prepared.outputs, actual, expected, strict=True):
+            distance = differences(ours, theirs)
+            largest = max(largest, float(distance.max(initial=0)))
+            if wrong := (distance > tolerance(port.tensor, theirs, follows_floats)).sum():
+                at = distance.argmax()
+                mismatches.append(
+                    f"{sample.name}: {wrong} of {ours.size} values of {port.name!r} differ; "
+                    f"element {at} is {ours.flat[at]} in C and {theirs.flat[at]} in the interpreter"
+                )
+    measured = board and _measure(program, board.engine)
+    return Verification(count, largest, mismatches[0] if mismatches else None, measured)
+
+
+def _measure(program: Program, engine: EmulatorEngine) -> Measured:
+    flash_bytes, static_bytes = engine.footprint
+    worst = engine.worst
+    return Measured(
+        worst.instructions,
+        flash_bytes,
+        program.total_bytes + static_bytes + worst.stack_bytes,
+        worst.stack_bytes,
+        list(engine.instructions_by_layer().values()),
+    )
