@@ -10,6 +10,7 @@ from ..kernels import Kernel, Loop, Step
 from ..kernels.checks import describe, require, support, values_of
 from ..schema import ABSENT, Shape, Tensor, limits
 from ..schema.model import DTYPES
+from ..schema.options import OPERATOR_CODES
 
 
 def checked_inputs(kernel: Kernel, inputs: Sequence[Tensor]) -> list[Tensor]:
@@ -56,7 +57,11 @@ def infer_outputs(
     outputs = []
     for (shape, type_name), tensor in zip(inferred, declared, strict=True):
         require(type_name == tensor.type, f"{describe(tensor)} would have to be {type_name}")
-        outputs.append(with_shape(tensor, shape))
+        # The converter cannot infer a custom operator's shapes, and writes them as scalars.
+        is_unknown = tensor.declared_shape == () and kernel.operator not in OPERATOR_CODES
+        outputs.append(
+            with_shape(replace(tensor, declared_shape=None) if is_unknown else tensor, shape)
+        )
     return outputs
 
 

@@ -141,7 +141,9 @@ class _Reader:
 
     def tensor(self, table: Any, index: int, palette: compression.Palette | None) -> Tensor:
         shape, signature = _shape(table, "Shape"), _shape(table, "ShapeSignature")
-        declared = signature if len(signature) == len(shape) and signature else shape
+        # Tools that edit a graph leave signatures stale, so only their open axes count.
+        open_axes = {axis for axis, extent in enumerate(signature) if extent == -1}
+        declared = tuple(-1 if axis in open_axes else extent for axis, extent in enumerate(shape))
         shape = tuple(1 if extent == -1 else extent for extent in shape)
         if min(shape, default=0) < 0:
             raise ModelError(f"its shape {shape} has a negative extent")
