@@ -55,7 +55,8 @@ def layer_arithmetic(
         products = products.astype(np.float32).astype(np.float64)
     multiplier = Multiplier.of_each(products / output.scale)
     is_int16 = source.type == "int16"
-    is_wide = is_int16 and (bias.type == "int64" or (bias is ABSENT and is_dense))
+    sum_type = options.get("quantized_bias_type") if bias is ABSENT else bias.type
+    is_wide = is_int16 and sum_type != "int32"
     support(
         not is_wide or multiplier.exponent.max() < 15,
         "its output scale is too small; quantise again",

@@ -10,8 +10,7 @@ from ...targets import KernelFamily, Target
 from ...window import Window
 from .filters import Filters
 from .finishing import Finishing, choose_finishing
-from .geometry import Geometry
-from .tiled import largest_factor
+from .geometry import Geometry, largest_factor
 
 _PLANE_BYTES = {"host": 2048, "helium": 2048}  # if a band of one row fits; otherwise 768
 _MAX_UNROLLED_TAPS = 49

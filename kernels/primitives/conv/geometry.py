@@ -77,3 +77,8 @@ class Geometry:
             "N_CHANNELS": self.output[3],
             "N_IS_PADDED": int(self.is_padded),
         }
+
+
+def largest_factor(count: int, most: int) -> int:
+    """Unrolling by a factor of the count needs no code for a remainder."""
+    return max(factor for factor in range(1, most + 1) if count % factor == 0)

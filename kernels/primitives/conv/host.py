@@ -1,12 +1,17 @@
 """The numpy body of a convolution: BLAS on a fixed workspace, in a type proved to be exact."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from ...primitive import Action, Workspace
 from ...window import Window
 from .filters import Filters
+from .finishing import choose_finishing
+from .geometry import largest_factor
+
+_ROW_VALUES = 1024
 
 
 def bind_conv(
@@ -24,7 +29,7 @@ def bind_conv(
     is_depthwise = filters.weights.shape[3] == 1 and filters.channels == source.shape[3] > 1
     sum_products = _sum_depthwise if is_depthwise else _sum_groups
     actions += sum_products(window.taps(padded), filters, sums, workspace)
-    actions += _finish(filters, sums, output, workspace)
+    actions += _finish(filters, sums, output, source.dtype, workspace)
 
     def convolve() -> None:
         for action in actions:
@@ -81,17 +86,68 @@ def _sum_depthwise(
     return [partial(np.einsum, "nyxijc,ijxc->nyxc", taps, by_column, out=sums)]
 
 
-def _finish(
-    filters: Filters, sums: np.ndarray, output: np.ndarray, workspace: Workspace
-) -> list[Action]:
-    arithmetic = filters.arithmetic
+def _finish(filters: Filters, sums: np.ndarray, output: np.ndarray, source: np.dtype, workspace: Workspace) -> list[Action]:
+    arithmetic, (low, high) = filters.arithmetic, filters.arithmetic.clamp
+    # numpy is slow when its inner loop is short, so constants are repeated for several pixels.
+    pixels = largest_factor(output.size // filters.channels, -(-_ROW_VALUES // filters.channels))
+    sums, output = (array.reshape(-1, pixels * filters.channels) for array in (sums, output))
+
+    def each(ufunc: np.ufunc, values: np.ndarray, constants: Any) -> Action:
+        """values = ufunc(values, constants), for one constant or one for each channel."""
+        typed = np.asarray(constants, values.dtype).reshape(-1)
+        operand = typed[0] if (typed == typed[0]).all() else np.tile(typed, pixels)
+        return partial(ufunc, values, np.array(operand), out=values)
+
     if arithmetic.multiplier is None:
-        return [
-            partial(np.add, sums, filters.bias, sums),
-            partial(sums.clip, *arithmetic.clamp, output),
+        clamp = each(np.maximum, sums, low), each(np.minimum, sums, high)
+        return [each(np.add, sums, filters.bias), *clamp, partial(np.copyto, output, sums)]
+
+    wide, signs = workspace.array(sums.shape, np.int64), workspace.array(sums.shape, np.int64)
+    narrow = workspace.array(sums.shape, np.int32)
+    finishing = choose_finishing(filters, source)
+    factor, shift, addend = finishing.scales.astype(np.int64).T
+    bias = finishing.bias
+    widen, to_narrow = (partial(np.copyto, *pair, "unsafe") for pair in ((wide, sums), (narrow, wide)))
+    lower_negatives = [partial(np.right_shift, wide, np.array(63), signs)]
+    if finishing.form == "ties_up":
+        constant = bias * factor + (addend << 32)
+        rescale = [each(np.multiply, wide, factor), each(np.add, wide, constant), each(np.right_shift, wide, 32 + shift), to_narrow]
+    elif finishing.form == "ties_away":
+        rescale = [
+            each(np.add, wide, bias),
+            *lower_negatives,
+            each(np.multiply, wide, factor),
+            each(np.left_shift, signs, 31),
+            partial(np.add, wide, signs, wide),
+            each(np.add, wide, 2**30 + (addend << 31)),
+            each(np.right_shift, wide, 31 + shift),
+            to_narrow,
         ]
-
-    def finish() -> None:
-        output[...] = arithmetic.finish(sums.astype(np.int64) + filters.folded_bias)
-
-    return [finish]
+    elif finishing.form == "wide":
+        coarse = np.minimum((factor + 2**15) >> 16, 32767)
+        rescale = [
+            each(np.add, wide, bias),
+            each(np.multiply, wide, coarse),
+            each(np.add, wide, 1 << (14 - shift)),
+            each(np.right_shift, wide, 15 - shift),
+            each(np.add, wide, addend),
+            to_narrow,
+        ]
+    else:
+        right = np.maximum(-shift, 0)
+        rescale = [
+            each(np.add, wide, bias),
+            each(np.left_shift, wide, np.maximum(shift, 0)),
+            to_narrow,  # which wraps
+            partial(np.copyto, wide, narrow),
+            each(np.multiply, wide, factor),
+            *lower_negatives,
+            each(np.bitwise_and, signs, -(2**31) * (right > 0)),
+            partial(np.add, wide, signs, wide),
+            each(np.add, wide, 2**30 + (1 << right >> 1 << 31)),
+            each(np.right_shift, wide, 31 + right),
+            each(np.add, wide, addend),
+            to_narrow,
+        ]
+    clamp = each(np.maximum, narrow, low), each(np.minimum, narrow, high)
+    return [widen, *rescale, *clamp, partial(np.copyto, output, narrow, "unsafe")]

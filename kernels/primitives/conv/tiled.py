@@ -9,7 +9,7 @@ from ...targets import Target
 from ...window import Window
 from .filters import Filters
 from .finishing import choose_finishing
-from .geometry import Geometry
+from .geometry import Geometry, largest_factor
 from .layouts import Job, Layout, choose_layout
 
 _CHUNK_CHANNELS = {"host": 64, "helium": 32}  # whose sums wait in the scratch; otherwise 16
@@ -132,8 +132,3 @@ def _gathering(
         "N_UNROLL_VALUES": largest_factor(run, 16),
     }
     return generics, is_staged * layout.padded_depth * source.itemsize
-
-
-def largest_factor(count: int, most: int) -> int:
-    """Unrolling by a factor of the count needs no code for a remainder."""
-    return max(factor for factor in range(1, most + 1) if count % factor == 0)

@@ -1,0 +1,127 @@
+"""Every variant of the convolutions and pools, on the host and on its own emulated board."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from arenite import Interpreter, KernelRunner, ModelError, Quantization
+from arenite.micro.engines.boards import BOARDS
+from arenite.micro.engines.emulator import EmulatorEngine
+from layers import Network, pick
+from support import assert_same, check_model, litert, need_board, need_programs, run_steps, tflm
+
+FAMILIES = ["portable", "cortex-m0plus", "cortex-m3", "cortex-m4", "cortex-m55", "rv32imc"]
+TYPES = ["int8", "int16", "uint8", "float32"]
+CHANNELS = [1, 2, 3, 4, 5, 7, 8, 9, 12, 16, 17, 24, 33, 40, 70]
+seeds = st.integers(0, 2**32)
+
+
+def random_layer(network):
+    rng = network.rng
+    kind = pick(rng, ["conv", "conv", "pointwise", "depthwise", "depthwise", "three", "dense", "pool"])
+    if kind == "dense" and network.dtype != "uint8":  # which LiteRT alone has, and rounds once
+        depth = pick(rng, [1, 3, 8, 20, 64, 130, 516, 1027, 1400])
+        return network.dense(network.input(pick(rng, [1, 1, 2, 3, 7]), depth), pick(rng, CHANNELS))
+    rows, columns = (pick(rng, [1, 2, 3, 5, 6, 11, 14, 35]) for _ in range(2))
+    source = network.input(pick(rng, [1, 1, 1, 2]), rows, columns, pick(rng, CHANNELS))
+    if kind == "pool":
+        return network.pool(source, fused_activation_function=pick(rng, ["NONE", "RELU6"]))
+    if kind == "depthwise":
+        return network.depthwise(source, multiplier=pick(rng, [1, 1, 1, 2, 3]))
+    if kind == "three":
+        return network.depthwise(source, (3, 3), stride_h=pick(rng, [1, 2]), stride_w=pick(rng, [1, 2]))
+    return network.conv(source, pick(rng, CHANNELS), (1, 1) if kind == "pointwise" else None)
+
+
+def sweep(seed, dtype, count):
+    """Independent layers in one model, so that one build serves them all."""
+    network = Network(np.random.default_rng(seed), dtype, extreme=True)
+    model, steps = network.finish(*(random_layer(network) for _ in range(count)))
+    return model, steps, litert if dtype == "uint8" else tflm, count
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+@given(seed=seeds)
+def test_numpy_matches_the_oracle(dtype, seed):
+    check_model(*sweep(seed, dtype, 12))
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize("target", FAMILIES)
+def test_plain_twins_match_the_oracle(target, dtype):
+    need_programs("cc")
+    check_model(*sweep(FAMILIES.index(target), dtype, 10), engine="c", target=target)
+
+
+def check_on_board(target, model, steps, oracle, count, **toolchain):
+    need_board(target)
+    interpreter = Interpreter(model, target=target)
+    interpreter._engine = EmulatorEngine(interpreter._program, interpreter._block, **toolchain)
+    for outputs, expected in zip(run_steps(interpreter, steps, count), oracle(model, steps, count), strict=True):
+        for actual, wanted in zip(outputs, expected, strict=True):
+            assert_same(actual, wanted)
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize("target", FAMILIES[1:])
+def test_boards_match_the_oracle(target, dtype):
+    strict = ["-std=c99", "-Wall", "-Wextra", "-Werror"]
+    check_on_board(target, *sweep(100 + FAMILIES.index(target), dtype, 40 if dtype == "int8" else 10), flags=strict)
+
+
+@pytest.mark.parametrize("level", ["-O0", "-Os", "-O3"])
+@pytest.mark.parametrize("target", ["cortex-m0plus", "cortex-m4", "cortex-m55"])
+def test_assembly_survives_every_optimisation_level(target, level):
+    check_on_board(target, *sweep(200, "int8", 20), flags=[level])
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize("target", ["cortex-m0plus", "cortex-m4", "cortex-m55"])
+def test_clang_builds_the_assembly(target, level):
+    need_programs("clang")
+    processor = BOARDS[target].compiler.split()[1:]
+    clang = ["clang", "--target=arm-none-eabi", *processor, "-isystem", "/usr/lib/arm-none-eabi/include"]
+    flags = [level, "-fshort-enums", "-Wall", "-Wextra", "-Werror"]
+    check_on_board(target, *sweep(201, "int8", 20), compiler=clang, flags=flags)
+
+
+@pytest.mark.parametrize("target", ["portable", "cortex-m4"])
+def test_int4_weights_stay_packed(engine, target):
+    network = Network(np.random.default_rng(0))
+    source = network.input(1, 6, 5, 7)
+    layers = [
+        network.conv(source, 5, (3, 3), weight_type="int4"),
+        network.depthwise(source, (3, 3), weight_type="int4"),
+    ]
+    interpreter = check_model(*network.finish(*layers), output_count=2, engine=engine, target=target)
+    for call in interpreter._program.calls.values():
+        assert call.arguments.get("layer", call.arguments)["weights"].dtype == np.uint8
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float32"])
+def test_grouped_convolution(engine, dtype):
+    network = Network(np.random.default_rng(1), dtype)
+    check_model(*network.finish(network.conv(network.input(2, 7, 6, 6), 9, groups=3)), engine=engine)
+
+
+@pytest.mark.parametrize("constants", [(), (1,), (1, 2)])
+def test_weights_may_arrive_at_run_time(engine, constants):
+    inputs = [np.float32([[1, 2, 3]]), np.float32([[1, 0, -1], [2, 2, 2]]), np.float32([0.5, -20])]
+    runner = KernelRunner("FULLY_CONNECTED", inputs, constants=constants, engine=engine)
+    runner.init_and_prepare()
+    runner.invoke()
+    assert runner.output().tolist() == [[-1.5, -8]]
+
+
+def test_hybrid_weights_act_as_if_dequantised(engine):
+    weights = np.int8([[10, -20], [30, 40]]), Quantization([0.5, 0.25])
+    runner = KernelRunner("FULLY_CONNECTED", [np.float32([[[1, 2]]]), weights], keep_num_dims=True, engine=engine)
+    runner.init_and_prepare()
+    runner.invoke()
+    assert runner.output().tolist() == [[[-15, 27.5]]]
+
+
+def test_mismatched_channels_are_named():
+    with pytest.raises(ModelError, match=r"CONV_2D.*channels of float32\[1, 4, 4, 3\]"):
+        KernelRunner("CONV_2D", [np.zeros((1, 4, 4, 3), "f"), np.zeros((2, 1, 1, 2), "f")])
