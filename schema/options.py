@@ -28,7 +28,10 @@ _ENUM_FIELDS = {
     "mode": enum_names(tflite.MirrorPadMode),
     "padding": enum_names(tflite.Padding),
     "weights_format": enum_names(tflite.FullyConnectedOptionsWeightsFormat),
-    **dict.fromkeys(("in_data_type", "quantized_bias_type", "out_data_type", "out_type", "output_type"), TYPE_NAMES),
+    **dict.fromkeys(
+        ("in_data_type", "quantized_bias_type", "out_data_type", "out_type", "output_type"),
+        TYPE_NAMES,
+    ),
 }
 _TABLES_BY_SPELLING = {name.upper(): name for name in enum_names(tflite.BuiltinOptions).values()}
 # Operators whose table is not named after them.

@@ -14,7 +14,9 @@ def pick(rng, choices):
 
 def random_window(rng, shape, dilates=True):
     """A filter size and the options of a window that fits an NHWC shape."""
-    size = pick(rng, [(1, 1), (3, 3), (3, 3), tuple(rng.integers(1, 6, 2).tolist()), (1, 9), (9, 1)])
+    size = pick(
+        rng, [(1, 1), (3, 3), (3, 3), tuple(rng.integers(1, 6, 2).tolist()), (1, 9), (9, 1)]
+    )
     options = {"stride_h": pick(rng, [1, 1, 2, 3]), "stride_w": pick(rng, [1, 1, 2, 3])}
     dilation = rng.integers(1, 4, 2).tolist() if dilates and rng.random() < 0.2 else [1, 1]
     if dilates:
@@ -55,10 +57,14 @@ class Network:
     def weighted(self, operator, source, shape, axis=0, edit=None, weight_type=None, **options):
         rng, builder, channels = self.rng, self.builder, shape[axis]
         depth = np.prod(shape) // channels
-        options.setdefault("fused_activation_function", pick(rng, ACTIVATIONS[: 4 if self.extreme else 2]))
+        options.setdefault(
+            "fused_activation_function", pick(rng, ACTIVATIONS[: 4 if self.extreme else 2])
+        )
         if self.dtype == "float32":
             weights = random_values(rng, shape, "float32") / np.float32(2 * depth**0.5)
-            return builder.add(operator, [source, weights, random_values(rng, channels, "float32")], **options)
+            return builder.add(
+                operator, [source, weights, random_values(rng, channels, "float32")], **options
+            )
 
         is_legacy, largest = self.dtype == "uint8", 7 if weight_type == "int4" else 127
         values = rng.integers(-largest, largest, shape, endpoint=True)
@@ -68,7 +74,9 @@ class Network:
         bias = rng.normal(0, typical / 2, channels)
         if self.extreme:
             if rng.random() < 0.3:
-                values = np.where(rng.random(shape) < 0.95, pick(rng, [-largest - 1, largest]), values)
+                values = np.where(
+                    rng.random(shape) < 0.95, pick(rng, [-largest - 1, largest]), values
+                )
             if rng.random() < 0.3:  # powers of two make ties common
                 scales = 2.0 ** rng.integers(-16, -3, scales.shape)
             if rng.random() < 0.2:
@@ -90,29 +98,50 @@ class Network:
         bias = builder.constant(bias.clip(-1.6e9, 1.6e9), bias_type, bias_scaling)
         steps = 2**13 if self.dtype == "int16" else 48
         output = self.quantization(source.scale * 2.0 ** np.round(np.log2(typical / 128 / steps)))
-        if options["fused_activation_function"] == "RELU" and self.dtype == "int8" and rng.random() < 0.8:
+        if (
+            options["fused_activation_function"] == "RELU"
+            and self.dtype == "int8"
+            and rng.random() < 0.8
+        ):
             output = Quantization(output.scales, -128)
         return builder.add(operator, [source, weights, bias], quantization=output, **options)
 
     def conv(self, source, channels, size=None, groups=1, **options):
         if size is None:
-            size, options = (window := random_window(self.rng, source.shape))[0], window[1] | options
-        return self.weighted("CONV_2D", source, (channels, *size, source.shape[3] // groups), **options)
+            size, options = (
+                (window := random_window(self.rng, source.shape))[0],
+                window[1] | options,
+            )
+        return self.weighted(
+            "CONV_2D", source, (channels, *size, source.shape[3] // groups), **options
+        )
 
     def depthwise(self, source, size=None, multiplier=1, **options):
         if size is None:
-            size, options = (window := random_window(self.rng, source.shape))[0], window[1] | options
+            size, options = (
+                (window := random_window(self.rng, source.shape))[0],
+                window[1] | options,
+            )
         shape = (1, *size, source.shape[3] * multiplier)
-        return self.weighted("DEPTHWISE_CONV_2D", source, shape, 3, depth_multiplier=multiplier, **options)
+        return self.weighted(
+            "DEPTHWISE_CONV_2D", source, shape, 3, depth_multiplier=multiplier, **options
+        )
 
     def dense(self, source, channels, **options):
-        return self.weighted("FULLY_CONNECTED", source, (channels, source.size // source.shape[0]), **options)
+        return self.weighted(
+            "FULLY_CONNECTED", source, (channels, source.size // source.shape[0]), **options
+        )
 
     def pool(self, source, operator=None, size=None, **options):
         if size is None:
-            size, options = (window := random_window(self.rng, source.shape, False))[0], window[1] | options
+            size, options = (
+                (window := random_window(self.rng, source.shape, False))[0],
+                window[1] | options,
+            )
         operator = operator or pick(self.rng, ["MAX_POOL_2D", "AVERAGE_POOL_2D"])
-        return self.builder.add(operator, [source], filter_height=size[0], filter_width=size[1], **options)
+        return self.builder.add(
+            operator, [source], filter_height=size[0], filter_width=size[1], **options
+        )
 
     def add(self, one, other):
         scale = (one.scale + other.scale) or None
@@ -121,7 +150,10 @@ class Network:
     def any_layer(self, source):
         """One layer, or one block with branches."""
         rng, channels = self.rng, source.shape[3]
-        kind = pick(rng, ["conv", "conv", "depthwise", "depthwise", "pool", "residual", "fork", "pad", "table"])
+        kind = pick(
+            rng,
+            ["conv", "conv", "depthwise", "depthwise", "pool", "residual", "fork", "pad", "table"],
+        )
         if kind == "conv":
             return self.conv(source, int(rng.integers(1, 20)))
         if kind == "depthwise":
@@ -133,7 +165,9 @@ class Network:
             return self.add(source, self.conv(inner, channels, pick(rng, [(1, 1), (3, 3)])))
         if kind == "fork":
             stride = {"stride_h": 2, "stride_w": pick(rng, [1, 2])}
-            return self.add(self.conv(source, 6, (3, 3), **stride), self.conv(source, 6, (1, 1), **stride))
+            return self.add(
+                self.conv(source, 6, (3, 3), **stride), self.conv(source, 6, (1, 1), **stride)
+            )
         if kind == "pad":
             margins = [[0, 0], *rng.integers(0, 4, (2, 2)).tolist(), [0, 0]]
             return self.conv(self.builder.add("PAD", [source, margins]), 8)

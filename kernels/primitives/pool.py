@@ -47,9 +47,9 @@ class Pool(Windowed):
             if self.kind == "l2":
                 np.square(padded, padded)
             if len(by_tap) > 1:
-                combine(by_tap[0], by_tap[1], totals)
+                combine(by_tap[0], by_tap[1], out=totals)
                 for tap in by_tap[2:]:
-                    combine(totals, tap, totals)
+                    combine(totals, tap, out=totals)
             else:
                 combine.reduce(taps, (3, 4), out=totals)
             if not is_max:

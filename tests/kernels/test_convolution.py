@@ -19,7 +19,9 @@ seeds = st.integers(0, 2**32)
 
 def random_layer(network):
     rng = network.rng
-    kind = pick(rng, ["conv", "conv", "pointwise", "depthwise", "depthwise", "three", "dense", "pool"])
+    kind = pick(
+        rng, ["conv", "conv", "pointwise", "depthwise", "depthwise", "three", "dense", "pool"]
+    )
     if kind == "dense" and network.dtype != "uint8":  # which LiteRT alone has, and rounds once
         depth = pick(rng, [1, 3, 8, 20, 64, 130, 516, 1027, 1400])
         return network.dense(network.input(pick(rng, [1, 1, 2, 3, 7]), depth), pick(rng, CHANNELS))
@@ -30,7 +32,9 @@ def random_layer(network):
     if kind == "depthwise":
         return network.depthwise(source, multiplier=pick(rng, [1, 1, 1, 2, 3]))
     if kind == "three":
-        return network.depthwise(source, (3, 3), stride_h=pick(rng, [1, 2]), stride_w=pick(rng, [1, 2]))
+        return network.depthwise(
+            source, (3, 3), stride_h=pick(rng, [1, 2]), stride_w=pick(rng, [1, 2])
+        )
     return network.conv(source, pick(rng, CHANNELS), (1, 1) if kind == "pointwise" else None)
 
 
@@ -58,7 +62,9 @@ def check_on_board(target, model, steps, oracle, count, **toolchain):
     need_board(target)
     interpreter = Interpreter(model, target=target)
     interpreter._engine = EmulatorEngine(interpreter._program, interpreter._block, **toolchain)
-    for outputs, expected in zip(run_steps(interpreter, steps, count), oracle(model, steps, count), strict=True):
+    for outputs, expected in zip(
+        run_steps(interpreter, steps, count), oracle(model, steps, count), strict=True
+    ):
         for actual, wanted in zip(outputs, expected, strict=True):
             assert_same(actual, wanted)
 
@@ -67,7 +73,11 @@ def check_on_board(target, model, steps, oracle, count, **toolchain):
 @pytest.mark.parametrize("target", FAMILIES[1:])
 def test_boards_match_the_oracle(target, dtype):
     strict = ["-std=c99", "-Wall", "-Wextra", "-Werror"]
-    check_on_board(target, *sweep(100 + FAMILIES.index(target), dtype, 40 if dtype == "int8" else 10), flags=strict)
+    check_on_board(
+        target,
+        *sweep(100 + FAMILIES.index(target), dtype, 40 if dtype == "int8" else 10),
+        flags=strict,
+    )
 
 
 @pytest.mark.parametrize("level", ["-O0", "-Os", "-O3"])
@@ -81,7 +91,13 @@ def test_assembly_survives_every_optimisation_level(target, level):
 def test_clang_builds_the_assembly(target, level):
     need_programs("clang")
     processor = BOARDS[target].compiler.split()[1:]
-    clang = ["clang", "--target=arm-none-eabi", *processor, "-isystem", "/usr/lib/arm-none-eabi/include"]
+    clang = [
+        "clang",
+        "--target=arm-none-eabi",
+        *processor,
+        "-isystem",
+        "/usr/lib/arm-none-eabi/include",
+    ]
     flags = [level, "-fshort-enums", "-Wall", "-Wextra", "-Werror"]
     check_on_board(target, *sweep(201, "int8", 20), compiler=clang, flags=flags)
 
@@ -94,7 +110,9 @@ def test_int4_weights_stay_packed(engine, target):
         network.conv(source, 5, (3, 3), weight_type="int4"),
         network.depthwise(source, (3, 3), weight_type="int4"),
     ]
-    interpreter = check_model(*network.finish(*layers), output_count=2, engine=engine, target=target)
+    interpreter = check_model(
+        *network.finish(*layers), output_count=2, engine=engine, target=target
+    )
     for call in interpreter._program.calls.values():
         assert call.arguments.get("layer", call.arguments)["weights"].dtype == np.uint8
 
@@ -102,7 +120,9 @@ def test_int4_weights_stay_packed(engine, target):
 @pytest.mark.parametrize("dtype", ["int8", "float32"])
 def test_grouped_convolution(engine, dtype):
     network = Network(np.random.default_rng(1), dtype)
-    check_model(*network.finish(network.conv(network.input(2, 7, 6, 6), 9, groups=3)), engine=engine)
+    check_model(
+        *network.finish(network.conv(network.input(2, 7, 6, 6), 9, groups=3)), engine=engine
+    )
 
 
 @pytest.mark.parametrize("constants", [(), (1,), (1, 2)])
@@ -116,7 +136,9 @@ def test_weights_may_arrive_at_run_time(engine, constants):
 
 def test_hybrid_weights_act_as_if_dequantised(engine):
     weights = np.int8([[10, -20], [30, 40]]), Quantization([0.5, 0.25])
-    runner = KernelRunner("FULLY_CONNECTED", [np.float32([[[1, 2]]]), weights], keep_num_dims=True, engine=engine)
+    runner = KernelRunner(
+        "FULLY_CONNECTED", [np.float32([[[1, 2]]]), weights], keep_num_dims=True, engine=engine
+    )
     runner.init_and_prepare()
     runner.invoke()
     assert runner.output().tolist() == [[[-15, 27.5]]]

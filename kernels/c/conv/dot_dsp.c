@@ -28,12 +28,14 @@ AR_INLINE void ar_pair_int16(ar_bits32 *pairs, const int16_t *four) {
   pairs[N_PIXELS] = first >> 16 | (second & 0xFFFF0000u);
 }
 
-/* `start` and `count` are multiples of 4. */
+/* `start` is a multiple of 4, and `count` is a whole run. */
 AR_INLINE void ar_put_pairs(int16_t *patch, int32_t start, const T_INPUT *values, int32_t count) {
   ar_bits32 *pairs = (ar_bits32 *)(patch + start * N_PIXELS);
-  AR_UNROLL(N_UNROLL_QUADS)
-  for (const T_INPUT *end = values + count; values != end; values += 4, pairs += 2 * N_PIXELS) {
-    F_PAIR(pairs, values);
+  for (; count; count -= 4 * N_UNROLL_QUADS) {
+    AR_UNROLL(N_UNROLL_QUADS)
+    for (int quad = 0; quad < N_UNROLL_QUADS; quad++, values += 4, pairs += 2 * N_PIXELS) {
+      F_PAIR(pairs, values);
+    }
   }
 }
 

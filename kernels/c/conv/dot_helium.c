@@ -70,38 +70,32 @@ AR_INLINE void ar_dot_helium(const T_PATCH *patches, const int8_t *weights, uint
   "vldrw.u32 q0, " load "\n vadd.i32 q0, q0, q1\n"                    \
   ".if N_SHIFTS_LEFT\n vshl.s32 q0, q0, q4\n .endif\n"                \
   AR_HELIUM_RESCALE("q0")                                             \
-  "vadd.i32 q0, q0, %[zero]\n vmax.s32 q0, q0, q5\n vmin.s32 q0, q0, q6\n" \
+  "vadd.i32 q0, q0, r7\n vmax.s32 q0, q0, q5\n vmin.s32 q0, q0, q6\n" \
   "vstrb.32 q0, [" output "], #4\n"
 
 /* The table is that of ar_finish_any, one row a field. Tail predication ends the last vector. */
 #if AR_HAS_HELIUM
-AR_INLINE void ar_finish_tile_helium(const ar_layer *layer, const uint32_t *sums,
-                                     const uint32_t *starts, int8_t *output, int32_t first,
-                                     int32_t count) {
-  const int32_t *bias = layer->bias + first, *factors = layer->scales + first * N_SCALE_STEP;
-  const int32_t *shifts = factors + N_FIELD_STEP;
-  /* These stores take only a low register as their base. */
-  register int8_t *row0 __asm__("r0") = output + first;
-  register int8_t *row1 __asm__("r1") = row0 + (N_PIXELS == 3 ? N_CHANNELS : 0);
-  register int8_t *row2 __asm__("r2") = row1 + (N_PIXELS == 3 ? N_CHANNELS : 0);
-  (void)starts;
-  __asm__ volatile(
-      "mov lr, #N_LOW\n vdup.32 q5, lr\n mov lr, #N_HIGH\n vdup.32 q6, lr\n"
-      "dlstp.32 lr, %[count]\n"
-      "1: vldrw.u32 q1, [%[bias]], #16\n"
-      "vldrw.u32 q2, [%[factors]], #16 * N_SCALE_STEP\n vldrw.u32 q3, [%[shifts]], #16 * N_SCALE_STEP\n"
-      ".if N_SHIFTS_LEFT\n vmov.i32 q7, #0\n vmax.s32 q4, q3, q7\n vmin.s32 q3, q3, q7\n .endif\n"
-      ".if N_PIXELS == 3\n"
-      AR_HELIUM_FINISH_PIXEL("[%[sums], #8 * N_CHUNK]", "%[row2]")
-      AR_HELIUM_FINISH_PIXEL("[%[sums], #4 * N_CHUNK]", "%[row1]")
-      ".endif\n"
-      AR_HELIUM_FINISH_PIXEL("[%[sums]], #16", "%[row0]")
-      "letp lr, 1b\n"
-      : [sums] "+&r"(sums), [bias] "+&r"(bias), [factors] "+&r"(factors), [shifts] "+&r"(shifts),
-        [row0] "+&r"(row0), [row1] "+&r"(row1), [row2] "+&r"(row2)
-      : [count] "r"(count), [zero] "r"(N_ZERO_POINT)
-      : "lr", "q0", "q1", "q2", "q3", "q4", "q5", "q6", "q7", "memory");
+AR_NAKED void ar_finish_vectors(AR_UNUSED const uint32_t *sums, AR_UNUSED const int32_t *bias,
+                                AR_UNUSED const int32_t *factors, AR_UNUSED int8_t *output,
+                                AR_UNUSED int32_t count) {
+  __asm__("ldr r12, [sp]\n push {r4-r8, lr}\n vpush {d8-d15}\n"
+          "mov r7, #N_LOW\n vdup.32 q5, r7\n mov r7, #N_HIGH\n vdup.32 q6, r7\n"
+          "movw r7, #N_FIELD_STEP\n add r6, r2, r7, lsl #2\n"
+          "movw r7, #N_CHANNELS\n adds r4, r3, r7\n adds r5, r4, r7\n mov r7, #N_ZERO_POINT\n"
+          "dlstp.32 lr, r12\n"
+          "1: vldrw.u32 q1, [r1], #16\n"
+          "vldrw.u32 q2, [r2], #16 * N_SCALE_STEP\n vldrw.u32 q3, [r6], #16 * N_SCALE_STEP\n"
+          ".if N_SHIFTS_LEFT\n vmov.i32 q7, #0\n vmax.s32 q4, q3, q7\n vmin.s32 q3, q3, q7\n .endif\n"
+          ".if N_PIXELS == 3\n"
+          AR_HELIUM_FINISH_PIXEL("[r0, #8 * N_CHUNK]", "r5")
+          AR_HELIUM_FINISH_PIXEL("[r0, #4 * N_CHUNK]", "r4")
+          ".endif\n"
+          AR_HELIUM_FINISH_PIXEL("[r0], #16", "r3")
+          "letp lr, 1b\n vpop {d8-d15}\n pop {r4-r8, pc}\n");
 }
+#define ar_finish_tile_helium(layer, sums, starts, output, first, count)                          \
+  ((void)(starts), ar_finish_vectors(sums, (layer)->bias + (first),                               \
+                                     (layer)->scales + (first) * N_SCALE_STEP, (output) + (first), count))
 #else
 #define ar_finish_tile_helium ar_finish_tile
 #endif

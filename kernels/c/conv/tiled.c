@@ -41,7 +41,7 @@ AR_INLINE void ar_gather_patch(T_GATHERED *patch, const T_INPUT *image, int32_t 
     const int32_t taps = (uint32_t)y < (uint32_t)rows ? end - first : 0;
     const int32_t start = (y * N_INPUT_X + x + first) * N_INPUT_CHANNELS;
     F_PUT(patch, run * RUN, taps == N_RUN_TAPS ? image + start : padding, RUN);
-    if (taps > 0 && taps < N_RUN_TAPS) {
+    if (N_RUN_TAPS > 1 && taps > 0 && taps != N_RUN_TAPS) {
       F_PUT_SOME(patch, run * RUN + first * N_INPUT_CHANNELS, image + start, taps * N_INPUT_CHANNELS);
     }
   }
@@ -67,7 +67,7 @@ AR_INLINE void ar_finish_tile(const ar_layer *layer, const T_SUM *sums, const T_
     AR_UNROLL(N_PIXELS)
     for (int pixel = 0; pixel < N_PIXELS; pixel++) {
       T_SUM sum = sums[pixel * N_CHUNK + channel];
-      if (N_WEIGHT_OFFSET) sum += starts[pixel];
+      if (N_WEIGHT_OFFSET != 0) sum += starts[pixel];
       output[pixel * N_CHANNELS + first + channel] = ar_finish(&own, sum, bias, scale);
     }
   }
@@ -80,7 +80,8 @@ AR_KERNEL void ar_tile(const T_PATCH *patches, const ar_layer *layer, T_SUM *sum
   T_SUM starts[N_PIXELS];
   for (int pixel = 0; pixel < N_PIXELS; pixel++) {
     T_SUM total = 0;
-    for (int32_t k = 0; N_WEIGHT_OFFSET && k < N_DEPTH; k++) {
+    AR_UNROLL(N_UNROLL_TOTAL)
+    for (int32_t k = 0; k < (N_WEIGHT_OFFSET != 0 ? N_DEPTH : 0); k++) {
       total += (T_SUM)patches[pixel * N_PATCH_STEP + F_PATCH_INDEX(k)];
     }
     starts[pixel] = total * (T_SUM)-(N_WEIGHT_OFFSET);

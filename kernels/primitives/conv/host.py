@@ -83,10 +83,17 @@ def _sum_depthwise(
     weights = _weights_as(filters, sums.dtype).reshape(taps.shape[3:])
     # With a copy of the weights for each column, numpy's inner loop can run along a whole row.
     by_column = np.repeat(weights[:, :, None], taps.shape[2], axis=2)
-    return [partial(np.einsum, "nyxijc,ijxc->nyxc", taps, by_column, out=sums)]
+    by_tap = taps.transpose(0, 1, 3, 4, 2, 5)
+    if by_tap.strides[4] == by_tap.shape[5] * by_tap.itemsize:
+        by_tap, by_column, sums = (
+            a.reshape(*a.shape[:-2], 1, -1) for a in (by_tap, by_column, sums)
+        )
+    return [partial(np.einsum, "nyijxc,ijxc->nyxc", by_tap, by_column, out=sums)]
 
 
-def _finish(filters: Filters, sums: np.ndarray, output: np.ndarray, source: np.dtype, workspace: Workspace) -> list[Action]:
+def _finish(
+    filters: Filters, sums: np.ndarray, output: np.ndarray, source: np.dtype, workspace: Workspace
+) -> list[Action]:
     arithmetic, (low, high) = filters.arithmetic, filters.arithmetic.clamp
     # numpy is slow when its inner loop is short, so constants are repeated for several pixels.
     pixels = largest_factor(output.size // filters.channels, -(-_ROW_VALUES // filters.channels))
@@ -107,11 +114,18 @@ def _finish(filters: Filters, sums: np.ndarray, output: np.ndarray, source: np.d
     finishing = choose_finishing(filters, source)
     factor, shift, addend = finishing.scales.astype(np.int64).T
     bias = finishing.bias
-    widen, to_narrow = (partial(np.copyto, *pair, "unsafe") for pair in ((wide, sums), (narrow, wide)))
+    widen, to_narrow = (
+        partial(np.copyto, *pair, "unsafe") for pair in ((wide, sums), (narrow, wide))
+    )
     lower_negatives = [partial(np.right_shift, wide, np.array(63), signs)]
     if finishing.form == "ties_up":
         constant = bias * factor + (addend << 32)
-        rescale = [each(np.multiply, wide, factor), each(np.add, wide, constant), each(np.right_shift, wide, 32 + shift), to_narrow]
+        rescale = [
+            each(np.multiply, wide, factor),
+            each(np.add, wide, constant),
+            each(np.right_shift, wide, 32 + shift),
+            to_narrow,
+        ]
     elif finishing.form == "ties_away":
         rescale = [
             each(np.add, wide, bias),

@@ -8,6 +8,7 @@ import numpy as np
 from ....schema.int4 import pack_int4
 from ...targets import KernelFamily
 from .filters import Filters
+from .geometry import largest_factor
 from .plain import weight_reader
 
 _MAX_WIDENED_BYTES = 1024  # for a single pixel; beyond this, RAM is dearer than the time saved
@@ -158,9 +159,10 @@ def _plain_c(job: Job, family: KernelFamily) -> Layout:
         return np.stack([pack_int4(row) for row in rows]) if filters.is_int4 else rows
 
     weights = filters.derived(family, pack)
-    unroll = next(n for n in (4, 3, 2, 1) if job.depth % n == 0)
+    unroll = largest_factor(job.depth, 16 // pixels)
     generics = {
         "F_DOT": "ar_dot",
+        "F_MULTIPLY_ADD": "ar_multiply_add_float" if is_float else "ar_multiply_add",
         "F_WEIGHT": weight_reader(filters.weights.dtype, filters.is_int4),
         "N_DEPTH_STEP": 1 if is_along_depth else lanes,
         "N_LANE_STEP": job.depth if is_along_depth else 1,

@@ -89,8 +89,8 @@ class DynamicConv(Primitive):
 
 
 def _suits_fast_variants(filters: Filters, source: np.dtype) -> bool:
-    """They sum products in 32 bits, and count a filter's weights in 16."""
-    if filters.matrix.shape[1] >= 2**16:
+    """They sum products in 32 bits, and count channels and weights in 16."""
+    if max(filters.matrix.shape) >= 2**16:
         return False
     if source.kind == "f":
         return True

@@ -60,6 +60,9 @@ def lower_tiled(window: Window, filters: Filters, step: Step, target: Target) ->
         "N_GROUP_STEP": layout.weights.shape[1],
         "N_PATCH_STEP": 2 if is_widened else layout.padded_depth,
         "N_WEIGHT_OFFSET": layout.weight_offset,
+        "N_UNROLL_TOTAL": largest_factor(filters.matrix.shape[1], 16)
+        if layout.weight_offset
+        else 1,
         "N_HAS_BIAS": int(has_bias),
         "F_PATCH_INDEX": "ar_pair_index" if is_widened else "ar_row_index",
         "F_TILE": "ar_tile_of_three" if is_fused else "ar_tile",
@@ -128,7 +131,7 @@ def _gathering(
         "F_UNSTAGE": "ar_unstage_pairs" if is_staged else "ar_keep_patch",
         "N_RUN_TAPS": geometry.run_taps,
         "N_UNROLL_RUNS": runs if is_short and runs <= 16 else 1,
-        "N_UNROLL_QUADS": largest_factor(quads, 12),
+        "N_UNROLL_QUADS": largest_factor(quads, 8),
         "N_UNROLL_VALUES": largest_factor(run, 16),
     }
     return generics, is_staged * layout.padded_depth * source.itemsize
