@@ -120,6 +120,7 @@ class _Writer:
             "OperatorCode",
             DeprecatedBuiltinCode=min(code, _LAST_DEPRECATED_CODE),
             BuiltinCode=code,
+            Version=2 if operator == "BROADCAST_TO" else 1,  # LiteRT has no version 1 of it
             CustomCode=self.builder.CreateString(operator) if is_custom else None,
         )
 

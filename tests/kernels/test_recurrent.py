@@ -1,0 +1,107 @@
+"""UNIDIRECTIONAL_SEQUENCE_LSTM and SVDF, over several invokes."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from arenite import KernelRunner, ModelError, Quantization, UnsupportedError
+from support import assert_same, check_kernel, random_operand, random_quantization, random_values
+
+seeds = st.integers(0, 2**32)
+LSTM = "UNIDIRECTIONAL_SEQUENCE_LSTM"
+LSTM_OPTIONS = {"variables": [18, 19], "fused_activation_function": "TANH"}
+
+
+def weights_of(rng, shape, dtype, spread=1.0):
+    values = random_values(rng, shape, dtype)
+    if dtype == "float32":
+        return values * np.float32(spread / 4)
+    return values, Quantization(spread * rng.uniform(0.3, 1) / np.iinfo(dtype).max)
+
+
+def lstm_inputs(rng, dtype, time_major=False, weight_type=None):
+    batches, turns, depth, units = rng.integers(1, [4, 6, 10, 10])
+    is_float = dtype == "float32"
+    weight_type = weight_type or ("float32" if is_float else "int8")
+    shape = (turns, batches, depth) if time_major else (batches, turns, depth)
+    source, state = random_operand(rng, shape, dtype), np.zeros((batches, units), dtype)
+    weights = [weights_of(rng, (units, n), weight_type) for n in [depth] * 4 + [units] * 4]
+    bias_type = {"float32": "float32", "int8": "int32", "int16": "int64"}[dtype]
+    biases, hidden, cell = list(random_values(rng, (4, units), bias_type)), state, state
+    if not is_float:
+        biases = [
+            (b // 4, Quantization(source[1].scales * w[1].scales))
+            for b, w in zip(biases, weights[:4], strict=True)
+        ]
+        hidden = state, random_quantization(rng, dtype, rng.uniform(0.5, 2) / np.iinfo(dtype).max)
+        cell = state.astype(np.int16), Quantization(2.0 ** rng.integers(-15, -8))
+    return [source, *weights, *[None] * 3, *biases, None, None, hidden, cell, *[None] * 4]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int8", "int16"])
+@given(seed=seeds, time_major=st.booleans(), cell_clip=st.sampled_from([0.0, 0.7, 10.0]))
+def test_lstm(engine, dtype, seed, time_major, cell_clip):
+    inputs = lstm_inputs(np.random.default_rng(seed), dtype, time_major)
+    options = LSTM_OPTIONS | {"time_major": time_major, "cell_clip": cell_clip}
+    options["quantization"] = None if dtype == "float32" else inputs[18][1]
+    check_kernel(LSTM, inputs, invokes=3, engine=engine, **options)
+
+
+def test_lstm_with_weights_made_at_run_time(engine):
+    inputs = lstm_inputs(np.random.default_rng(1), "int8")
+    check_kernel(LSTM, inputs, invokes=2, constants=[1, 12], engine=engine, **LSTM_OPTIONS)
+
+
+def svdf_inputs(rng, rank, dtype, state_type, weight_type=None):
+    batches, depth, units, length = rng.integers(1, [4, 12, 6, 8])
+    source = random_operand(rng, (batches, depth), dtype)
+    by_feature = weights_of(rng, (units * rank, depth), weight_type or dtype)
+    by_time = weights_of(rng, (units * rank, length), weight_type or state_type)
+    state = np.zeros((batches, units * rank * length), state_type)
+    if dtype == "float32":
+        return [source, by_feature, by_time, random_values(rng, [units], dtype), state]
+    scale = source[1].scales[0] * rng.uniform(100, 400) / np.iinfo(state_type).max
+    scaling = random_quantization(rng, state_type, scale)
+    bias = random_values(rng, [units], "int32") // 8, Quantization(scale * by_time[1].scales)
+    return [source, by_feature, by_time, bias, (state, scaling)]
+
+
+@pytest.mark.parametrize("types", [("float32", "float32"), ("int8", "int16"), ("int8", "int8")])
+@given(seed=seeds, rank=st.integers(1, 3), activation=st.sampled_from(["NONE", "RELU", "RELU6"]))
+def test_svdf(engine, types, seed, rank, activation):
+    rng = np.random.default_rng(seed)
+    inputs = svdf_inputs(rng, rank, *types)
+    options = {"rank": rank, "fused_activation_function": activation, "variables": [4]}
+    if types[0] == "int8":
+        options["quantization"] = random_quantization(rng, "int8", inputs[0][1].scales[0] * 3)
+    check_kernel("SVDF", inputs, invokes=9, engine=engine, **options)
+
+
+@pytest.mark.parametrize("operator", [LSTM, "SVDF"])
+def test_hybrid_layers_are_as_if_dequantised(engine, operator):
+    rng = np.random.default_rng(2)
+    if operator == LSTM:
+        inputs, options = lstm_inputs(rng, "float32", weight_type="int8"), LSTM_OPTIONS
+    else:
+        inputs = svdf_inputs(rng, 2, "float32", "float32", "int8")
+        options = {"rank": 2, "variables": [4]}
+    runner = KernelRunner(operator, inputs, engine=engine, **options)
+    runner.init_and_prepare()
+    for _ in range(3):
+        runner.invoke()
+    plain = [each[0] * each[1].scales if isinstance(each, tuple) else each for each in inputs]
+    assert_same(runner.output(), check_kernel(operator, plain, invokes=3, **options).output())
+
+
+def test_lstm_variants_are_refused():
+    inputs = lstm_inputs(np.random.default_rng(0), "float32")
+    inputs[10] = inputs[12]
+    with pytest.raises(UnsupportedError, match="no peepholes"):
+        KernelRunner(LSTM, inputs, **LSTM_OPTIONS)
+
+
+def test_state_must_be_variable():
+    inputs = svdf_inputs(np.random.default_rng(0), 1, "float32", "float32")
+    with pytest.raises(ModelError, match="must be a variable"):
+        KernelRunner("SVDF", inputs, rank=1).init_and_prepare()
