@@ -8,7 +8,7 @@ from ..schema import Model, limits, load
 from .text import read_text
 
 _SUFFIXES = {".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".inc", ".ino"}
-_NOT_CODE = re.compile(r'/\*.*?(?:\*/|\Z)|//[^\n]*|"[^"\n]*"|\\\r?\n', re.DOTALL)
+_NOT_CODE = re.compile(r'/\*.*?(?:\*/|\Z)|//[^\n]*|"[^"\n]*"|\\\n', re.DOTALL)
 _INITIALISER = re.compile(r"\{([^{}]*)(\}?)")
 _INTEGER = re.compile(r"(-?)(0x[0-9a-f]{1,8}|0[0-7]{0,8}|[1-9][0-9]{0,8})u?", re.I | re.ASCII)
 

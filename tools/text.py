@@ -14,7 +14,7 @@ def read_text(path: Path) -> str:
     match = from_path(path, cp_isolation=_ENCODINGS, threshold=1.0).best()
     if match is None:
         raise UsageError(f"{path} is not text; save it as UTF-8")
-    return str(match)
+    return str(match).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def printable(text: str) -> str:

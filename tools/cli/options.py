@@ -141,9 +141,11 @@ def samples_for(
     if not paths:
         note("no input was given, so random values are used")
         return random_samples(program.prepared.inputs, random_count)
-    samples = read_samples(paths, program.prepared.inputs, recipe)
-    for text in recipe.notes:
-        note(text)
+    try:
+        samples = read_samples(paths, program.prepared.inputs, recipe)
+    finally:  # what was done so far often explains an error
+        for text in recipe.notes:
+            note(text)
     if program.state_bytes and not all(sample.starts_stream for sample in samples):
         note("the model has state, so each file is one stream of steps (see --reset)")
     return samples

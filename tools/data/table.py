@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
@@ -15,7 +16,7 @@ from .fitting import Recipe
 
 # On a tie the earlier one wins, which is what tells 1,5;2,5 from 1,5,2,5.
 _DELIMITERS = "\t;|, "
-_NUMBER = re.compile(r"[+-]?(\d+([.,' ]\d+)*\.?|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_NUMBER = re.compile(r"[+-]?(\d+([.,' ]\d{3})*([.,]\d+|\.)?|[.,]\d+)([eE][+-]?\d+)?")
 _NO_VALUE = re.compile(r"[+-]?(nan|inf|infinity)|n/?a|null|none|-|#[\w/]+[!?]?", re.IGNORECASE)
 _COULD_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _BOOKKEEPING = re.compile(
@@ -23,7 +24,8 @@ _BOOKKEEPING = re.compile(
     r"([ _]*[(\[]?(s|ms|us|ns|sec|elapsed)[)\]]?)?|unnamed: 0|#",
     re.IGNORECASE,
 )
-_TYPOGRAPHY = str.maketrans({"\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": " ", "\x1a": None})
+_SUMMARY = re.compile(r"(grand )?totals?:?|sum|average|mean", re.IGNORECASE)
+_TYPOGRAPHY = str.maketrans({"\N{MINUS SIGN}": "-", "\x1a": None})
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class _Row:
 
 def parse_table(text: str, recipe: Recipe) -> np.ndarray:
     """The numbers, as [row, column]."""
-    text = text.translate(_TYPOGRAPHY)
+    text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
     delimiter = max(_DELIMITERS, key=lambda each: _count_numbers(_rows(text, each, 200)))
     rows = _rows(text, delimiter)
     patterns = Counter(pattern for row in reversed(rows) if (pattern := row.numeric_columns))
@@ -58,6 +60,8 @@ def parse_table(text: str, recipe: Recipe) -> np.ndarray:
     # A logger that restarts writes its header again.
     repeats = [row.cells for row in above if not row.numeric_columns]
     data = [row for row in rows[start:] if row.cells not in repeats]
+    while len(data) > 1 and _SUMMARY.fullmatch(data[-1][0]):
+        recipe.note(f"the last row, {data.pop()[0]!r}, is left out")
     columns = _choose_columns(header, data, recipe)
     return _numbers(data, columns)
 
@@ -112,7 +116,7 @@ def _choose_columns(header: _Row, data: list[_Row], recipe: Recipe) -> list[int]
         for column in numeric
         if not (_BOOKKEEPING.fullmatch(header[column]) or (is_index and column == 0))
     ] or numeric
-    unused = [c for c in range(width) if c not in chosen and any(row[c] for row in data)]
+    unused = sorted(set(range(width)) - set(chosen))
     if unused:
         names = ", ".join(repr(header[c]) if header[c] else str(c + 1) for c in unused)
         recipe.note(f"columns left out: {names} (see --columns)")
@@ -145,8 +149,8 @@ def _numbers(data: list[_Row], columns: list[int]) -> np.ndarray:
             return float(cell.replace(",", ".") if is_decimal_comma else cell)
         except ValueError:
             raise UsageError(
-                f"{place}: {cell[:40]!r} may have a thousands separator; "
-                "save the numbers with a decimal point and no grouping"
+                f"{place}: {cell[:40]!r} is ambiguous, as the file may have thousands separators; "
+                "save every number with a decimal point and no grouping"
             ) from None
 
     return np.array([[number(row, column) for column in columns] for row in data])

@@ -1,0 +1,85 @@
+"""Images and sound as inputs."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from arenite import Quantization
+from support import need_module
+
+Image = need_module("PIL.Image")
+soundfile = need_module("soundfile")
+
+
+@pytest.fixture
+def values_of(arenite):
+    def run(arguments):
+        arenite(f"run echo.tflite {arguments} -o out.npz")
+        return np.load("out.npz")["output_0"].reshape(-1).tolist()
+
+    return run
+
+
+def test_pixel_ranges(values_of, echo):
+    Image.fromarray(np.uint8([[0, 255], [51, 204]])).save("a.png")
+    echo([1, 2, 2, 1])
+    assert values_of("a.png") == pytest.approx([0, 1, 0.2, 0.8])
+    assert values_of("a.png --pixel-range -1 1") == pytest.approx([-1, 1, -0.6, 0.6])
+    echo([1, 2, 2, 1], "int8", Quantization(1 / 128, 0))
+    assert values_of("a.png") == [-1, 127 / 128, -77 / 128, 76 / 128]
+    assert values_of("a.png --raw") == [0, -1, 51, -52]
+
+
+@pytest.mark.parametrize(
+    ("shape", "expected"),
+    [
+        ([1, 2, 2, 3], [255, 0, 9] * 4),
+        ([1, 3, 2, 2], [255] * 4 + [0] * 4 + [9] * 4),
+        ([2, 2], [77] * 4),
+    ],
+)
+def test_images_are_resized_into_the_inputs_layout(arenite, values_of, echo, shape, expected):
+    Image.new("RGB", (7, 5), (255, 0, 9)).save("a.bmp")
+    echo(shape, "uint8")
+    assert values_of("a.bmp") == expected
+    assert "stretched to 2 x 2" in arenite("run echo.tflite a.bmp").stderr
+
+
+def test_rotation_depth_and_transparency_are_as_a_viewer_shows_them(values_of, echo):
+    echo([2, 2], "uint8")
+    upside_down = Image.Exif()
+    upside_down[0x0112] = 3
+    Image.fromarray(np.uint8([[1, 2], [3, 4]])).save("turned.png", exif=upside_down)
+    Image.fromarray(np.uint16([[0, 256], [32768, 65535]])).save("deep.png")
+    Image.new("RGBA", (2, 2)).save("clear.png")
+    assert values_of("turned.png deep.png clear.png") == [4, 3, 2, 1, 0, 1, 128, *[255] * 5]
+
+
+@pytest.mark.parametrize("encoding", ["PCM_16", "PCM_24", "FLOAT"])
+def test_sound_is_mixed_down_and_framed(values_of, echo, encoding):
+    left = np.array([0.5, -0.5, 0.25, 0, 0.125])
+    soundfile.write("a.wav", np.c_[left, 0 * left], 16000, encoding)
+    echo([1, 2], "int16")
+    assert values_of("a.wav") == [8192, -8192, 4096, 0]
+    echo([1, 4])
+    assert values_of("a.wav --hop 1") == [0.25, -0.25, 0.125, 0, -0.25, 0.125, 0, 0.0625]
+
+
+@pytest.mark.parametrize(
+    ("shape", "file", "message"),
+    [
+        ([4], "a.wav", "8000 Hz, but 16000 Hz is wanted"),
+        ([99], "a.wav --sample-rate 8000", "10 samples, but the input takes 99"),
+        ([1, 5, 2], "a.wav", "takes features, not a waveform"),
+        ([4], "bad.wav", "cannot be read as sound"),
+        ([4], "bad.png", "cannot be read as an image"),
+        ([1, 7], "a.png", "image of 3 x 2, but the input is float32[1, 7]"),
+    ],
+)
+def test_mistakes_are_named(arenite, echo, shape, file, message):
+    soundfile.write("a.wav", np.zeros(10), 8000)
+    Image.new("L", (3, 2)).save("a.png")
+    for name in ("bad.wav", "bad.png"):
+        Path(name).write_text("<html>")
+    assert message in arenite(f"run {echo(shape)} {file}", status=2).stderr

@@ -1,0 +1,59 @@
+"""The HTML report, in a real browser."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support import need_board, need_module, need_programs
+
+
+@pytest.fixture(scope="module")
+def browser():
+    need_programs("chromium")
+    with need_module("playwright.sync_api").sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens page.html, which must load nothing else and raise no error."""
+    page, requests, errors = browser.new_page(), [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("pageerror", lambda error: errors.append(error))
+    address = Path("page.html").absolute().as_uri()
+    yield lambda: page.goto(address) and page
+    assert (requests, errors) == ([address], [])
+
+
+def test_the_map_names_the_tensor_under_the_pointer(arenite, visit):
+    summary = json.loads(arenite("inspect digits.tflite --json --html page.html").stdout)
+    page = visit()
+    tip = page.get_by_role("tooltip")
+    assert tip.is_hidden()
+    page.locator(".box.input").hover(position={"x": 3, "y": 2})
+    assert tip.inner_text().startswith("image\nint8[1, 8, 8, 1], 64 bytes at offset")
+    assert page.locator("#layers tbody tr").count() == len(summary["layers"])
+    assert f"{summary['total_bytes']:,}" in page.locator(".card").first.inner_text()
+
+
+def test_verify_adds_the_measurements(arenite, visit):
+    need_board("cortex-m4")
+    result = json.loads(arenite("verify digits.tflite --json --html page.html").stdout)
+    page = visit()
+    assert f"{result['instructions']:,}" in page.locator("#measured").inner_text()
+    first_layer = page.locator("#layers tbody tr").first.inner_text()
+    assert f"{result['layers'][0]['instructions']:,}" in first_layer
+    page.set_viewport_size({"width": 400, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 400
+
+
+def test_names_stay_text(arenite, echo, visit):
+    name = '"/></svg></script><b id="made">&amp; größe'
+    arenite("inspect --html page.html", echo([4], name=name))
+    page = visit()
+    page.locator(".box").last.hover()
+    assert page.get_by_role("tooltip").inner_text().startswith(name)
+    assert page.locator("#ports .name").first.inner_text() == name
+    assert page.locator("#made").count() == 0

@@ -1,0 +1,104 @@
+"""`arenite verify` and `arenite compare`."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from arenite import ModelBuilder, Quantization
+from arenite.micro.engines.boards import BOARDS
+from support import ROOT, need_board, need_module, need_programs
+
+
+@pytest.mark.parametrize("target", BOARDS)
+def test_the_example_is_right_on_every_board(arenite, target):
+    need_board(target)
+    result = json.loads(arenite(f"verify digits.tflite --json --target {target}").stdout)
+    assert result["matches"]
+    by_layer = sum(layer["instructions"] for layer in result["layers"])
+    assert by_layer == pytest.approx(result["instructions"], rel=0.01)
+    assert result["flash_bytes"] > 4000  # most of the weights
+    assert result["ram_bytes"] == result["arena_bytes"] + result["stack_bytes"]
+
+
+@pytest.mark.parametrize("target", ["cortex-m4", "rv32imc"])
+def test_the_users_compiler_is_used(arenite, target):
+    need_board(target)
+    need_programs("clang")
+    only_with_clang = "-DMODEL_CODE_SECTION=__attribute__((nodebug)) -Werror=attributes"
+    command = f"verify digits.tflite --target {target} --cflags"
+    assert "same bytes" in arenite(command, only_with_clang, "--compiler", "clang").stdout
+    assert "nodebug" in arenite(command, only_with_clang, status=1).stderr
+
+
+@pytest.mark.usefixtures("running_sum")
+def test_state_is_carried_from_sample_to_sample(arenite):
+    need_board("cortex-m4")
+    np.save("x.npy", [1, 2, 4])
+    assert "same bytes as the interpreter on 6" in arenite("verify sum.tflite x.npy x.npy").stdout
+
+
+@pytest.mark.parametrize("target", ["portable", "cortex-m4"])
+def test_wrong_c_is_a_mismatch(arenite, target):
+    need_board("cortex-m4")
+    module = (ROOT / "examples/custom_operator.py").read_text()
+    Path("wrong.py").write_text(module.replace("input[i] - fminf", "input[i] + fminf"))
+    namespace = {"__name__": "example"}
+    exec(module, namespace)
+    namespace["main"]()
+    result = arenite(f"verify shrink.tflite --kernels wrong.py --json --target {target}", status=1)
+    assert not json.loads(result.stdout)["matches"]
+    assert "3 of 3 values of 'output_0' differ" in result.stderr
+
+
+def test_a_missing_compiler_is_named_with_its_package(arenite, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    error = arenite("verify digits.tflite", status=1).stderr
+    assert "apt-get install gcc-arm-none-eabi" in error
+
+
+@pytest.fixture
+def dense():
+    """With a multiplier of 0.3, rounding twice often differs from rounding once."""
+    builder, unit = ModelBuilder(), Quantization(1)
+    source = builder.add("RESHAPE", [builder.input([256], "int8", unit), [256, 1]])
+    operands = [source, builder.constant([[1]], "int8", Quantization(0.3))]
+    builder.output(builder.add("RELU", [builder.add("FULLY_CONNECTED", operands)]))
+    builder.save("dense.tflite")
+
+
+@pytest.mark.usefixtures("dense")
+def test_compare_explains_the_first_difference(arenite):
+    need_module("ai_edge_litert")
+    text = arenite("compare dense.tflite", status=1).stdout
+    assert "node 1 (FULLY_CONNECTED) differs first" in text
+    assert "by up to 1\nLiteRT rounds int8 FULLY_CONNECTED once" in text
+
+
+@pytest.mark.usefixtures("dense", "running_sum")
+def test_compare_finds_no_difference_from_tflm(arenite):
+    need_module("tflite_micro")
+    assert "no difference" in arenite("compare dense.tflite --runtime tflm").stdout
+    np.save("x.npy", [1, 2, 4])
+    assert "on 6 samples" in arenite("compare sum.tflite x.npy x.npy --runtime tflm").stdout
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ("import os; os._exit(3)", "exited with 3"),
+        ("import signal; signal.raise_signal(signal.SIGTERM)", "crashed"),
+        ("import time; time.sleep(600)", "did not finish in 4 s"),
+        ("raise RuntimeError('no such operator')", "no such operator"),
+    ],
+)
+def test_compare_outlives_the_other_runtime(arenite, monkeypatch, fault, message):
+    need_module("ai_edge_litert")
+    Path("fake/ai_edge_litert").mkdir(parents=True)
+    Path("fake/ai_edge_litert/__init__.py").write_text(fault)
+    monkeypatch.setenv("PYTHONPATH", str(Path("fake").absolute()))
+    seconds = 4 if "sleep" in fault else 120
+    error = arenite(f"compare digits.tflite --timeout {seconds}", status=1).stderr
+    assert "LiteRT could not run this model" in error
+    assert message in error
