@@ -49,10 +49,7 @@ def layer_arithmetic(
 
     require_quantized(source, output)
     products = source.scale * scaling.scales.astype(np.float64)
-    # The legacy and the dense per-tensor kernels multiply the scales in float32.
     has_weight_offset = is_per_tensor and (is_dense or source.type == "uint8")
-    if has_weight_offset:
-        products = products.astype(np.float32).astype(np.float64)
     multiplier = Multiplier.of_each(products / output.scale)
     is_int16 = source.type == "int16"
     sum_type = options.get("quantized_bias_type") if bias is ABSENT else bias.type

@@ -73,7 +73,7 @@ class Svdf(Kernel):
         require_type(by_feature, "int8")
         require_per_tensor(source, by_feature, by_time, state, output)
         to_state, to_output = (
-            np.float32(values.scale) * np.float32(weights.scale) / np.float32(result.scale)
+            values.scale * weights.scale / result.scale
             for values, weights, result in ((source, by_feature, state), (state, by_time, output))
         )
         multiplier = Multiplier.of_each(np.array([to_state]))

@@ -85,3 +85,14 @@ def test_transpose_conv(engine, dtype, bias_type, seed, padding):
     constants = [0, 1, 3] if rng.random() < 0.7 else [0]
     oracle = litert if dtype == "uint8" else tflm
     check_kernel("TRANSPOSE_CONV", inputs, oracle, constants=constants, engine=engine, **options)
+
+
+@pytest.mark.parametrize("operator", ["BATCH_MATMUL", "FULLY_CONNECTED"])
+def test_scales_are_multiplied_in_double(operator):
+    """In float32 their product rounds up to a tie of the 16-bit multiplier."""
+    rng = np.random.default_rng(0)
+    left = random_values(rng, (50, 4), "int16"), Quantization(0.11)
+    right = random_values(rng, (4, 4), "int8"), Quantization(np.float32(20041.5 / 2**24 / 0.11))
+    product = left[1].scales * right[1].scales
+    assert float(left[1].scales[0]) * float(right[1].scales[0]) < product.item() == 20041.5 / 2**24
+    check_kernel(operator, [left, right], quantization=Quantization(2**-5))

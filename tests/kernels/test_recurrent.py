@@ -105,3 +105,18 @@ def test_state_must_be_variable():
     inputs = svdf_inputs(np.random.default_rng(0), 1, "float32", "float32")
     with pytest.raises(ModelError, match="must be a variable"):
         KernelRunner("SVDF", inputs, rank=1).init_and_prepare()
+
+
+@given(seed=seeds)
+def test_svdf_forms_its_multipliers_in_double(seed):
+    """Forming them in float32 changes about one output in 200,000."""
+    rng, batches = np.random.default_rng(seed), 40_000
+    scales = [Quantization(s) for s in rng.uniform(0.5, 1, 5) * [1, 1, 1, 0.6, 5000]]
+    inputs = [
+        (random_values(rng, (batches, 4), "int8"), scales[0]),
+        (random_values(rng, (8, 4), "int8"), scales[1]),
+        (rng.integers(-100, 100, (8, 1), np.int16), scales[2]),
+        (np.zeros(8, np.int32), Quantization(scales[2].scales * scales[3].scales)),
+        (np.zeros((batches, 8), np.int16), scales[3]),
+    ]
+    check_kernel("SVDF", inputs, variables=[4], rank=1, quantization=scales[4])
