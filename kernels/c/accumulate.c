@@ -4,7 +4,7 @@ AR_KERNEL void ar_accumulate_channels(const T_VALUE *input, int32_t *totals, int
   for (int32_t channel = 0; channel < N_TOTALS; channel++) {
     int32_t total = totals[channel];
     for (int32_t pixel = 0; pixel < pixels; pixel++) {
-      total = F_COMBINE(total, input[pixel * N_TOTALS + channel]);
+      total = F_COMBINE(total, (int32_t)input[pixel * N_TOTALS + channel]);
     }
     totals[channel] = total;
   }

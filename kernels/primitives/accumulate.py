@@ -42,7 +42,7 @@ class Accumulate(Primitive):
         if len(step.inputs) == 2:
             arguments = {"count": source.size, "weights_step": step.inputs[1].strides[2]}
             return CCall("ar_accumulate_products", arguments, generics)
-        generics["F_COMBINE"] = "ar_pool_add_max" if self.is_max else "ar_pool_add_average"
+        generics["F_COMBINE"] = "ar_pool_add_max" if self.is_max else "ar_wrapping_add"
         return CCall("ar_accumulate_channels", {"pixels": source.size // totals}, generics)
 
     def macs(self, step: Step) -> int:

@@ -17,7 +17,9 @@ TARGETS = ["portable", "cortex-m0plus", "cortex-m4", "cortex-m55", "rv32imc"]
 def random_graph(seed):
     rng = np.random.default_rng(seed)
     network = Network(rng, pick(rng, ["int8", "int8", "int8", "float32"]))
-    source = network.input(pick(rng, [1, 1, 1, 3]), *rng.integers(9, 40, 2).tolist(), int(rng.integers(1, 4)))
+    source = network.input(
+        pick(rng, [1, 1, 1, 3]), *rng.integers(9, 40, 2).tolist(), int(rng.integers(1, 4))
+    )
     tensors = [network.conv(source, pick(rng, [8, 13, 16]), (3, 3))]
     for _ in range(rng.integers(1, 6)):
         tensors.append(network.any_layer(tensors[-1]))
@@ -27,7 +29,9 @@ def random_graph(seed):
     elif ending == "dense":
         last = network.dense(last, 5)
     elif ending == "mean":
-        last = network.builder.add("MEAN", [last, [1, 2]], quantization=network.quantization(last.scale or None))
+        last = network.builder.add(
+            "MEAN", [last, [1, 2]], quantization=network.quantization(last.scale or None)
+        )
     outputs = [last, pick(rng, tensors[:-1])] if ending == "two outputs" else [last]
     return (*network.finish(*outputs), len(outputs))
 
@@ -36,7 +40,9 @@ def check_budgets(seed, **settings):
     model, steps, output_count = random_graph(seed)
 
     def size_at(budget):
-        return check_model(model, steps, output_count=output_count, arena_size=budget, **settings).arena_used_bytes
+        return check_model(
+            model, steps, output_count=output_count, arena_size=budget, **settings
+        ).arena_used_bytes
 
     default, smallest = size_at(None), size_at("min")
     between = (default + smallest) // 2
@@ -83,7 +89,10 @@ def test_a_residual_block_streams_into_a_sum_and_nothing_is_recomputed(engine, e
     assert programs[1].total_bytes < 48 * 16 * 16 / 3  # a third of one image
     assert any(isinstance(statement, Loop) for statement in programs[1].graph.body)
     default, streamed = (
-        sum(turns * step.primitive.macs(step) for step, turns in steps_with_turns(program.graph.body))
+        sum(
+            turns * step.primitive.macs(step)
+            for step, turns in steps_with_turns(program.graph.body)
+        )
         for program in programs
     )
     assert streamed == default
@@ -91,7 +100,9 @@ def test_a_residual_block_streams_into_a_sum_and_nothing_is_recomputed(engine, e
 
 def test_the_error_gives_the_smallest_size_that_works():
     model, steps = residual_network("MEAN")
-    with pytest.raises(ArenaError, match=r"smallest size that works is \d+, with the peak at node") as caught:
+    with pytest.raises(
+        ArenaError, match=r"smallest size that works is \d+, with the peak at node"
+    ) as caught:
         Interpreter(model, arena_size="1K")
     needed = caught.value.needed_bytes
     assert check_model(model, steps, arena_size=needed).arena_used_bytes == needed
@@ -110,7 +121,11 @@ def test_the_callers_buffer_is_the_budget_and_the_memory():
 @pytest.mark.parametrize("arena_size", [None, "min"])
 def test_inputs_can_be_kept(engine, arena_size):
     network = Network(np.random.default_rng(0))
-    model, steps = network.finish(network.depthwise(network.depthwise(network.input(1, 8, 8, 8), (3, 3)), (3, 3)))
+    model, steps = network.finish(
+        network.depthwise(network.depthwise(network.input(1, 8, 8, 8), (3, 3)), (3, 3))
+    )
     for keep_inputs in (True, False):
-        interpreter = check_model(model, steps, engine=engine, arena_size=arena_size, keep_inputs=keep_inputs)
+        interpreter = check_model(
+            model, steps, engine=engine, arena_size=arena_size, keep_inputs=keep_inputs
+        )
         assert np.array_equal(interpreter.input(0), steps[-1][0]) == keep_inputs

@@ -63,7 +63,9 @@ def test_leads_suffice_on_the_board(name, target):
     assert run_at_lead(name, target, EmulatorEngine)
 
 
-@pytest.mark.parametrize(("name", "shortfall"), [("expanding", 160), ("grouped", 8), ("widening", 64)])
+@pytest.mark.parametrize(
+    ("name", "shortfall"), [("expanding", 160), ("grouped", 8), ("widening", 64)]
+)
 def test_too_short_a_lead_is_caught(name, shortfall):
     need_programs("cc")
     assert not run_at_lead(name, "portable", CEngine, shortfall)

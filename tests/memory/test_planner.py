@@ -50,7 +50,9 @@ def test_the_checker_rejects(problem, offsets, complaint):
 def test_random_plans_are_safe_repeatable_and_above_the_bound(seed):
     rng = np.random.default_rng(seed)
     buffers = tuple(
-        Buffer(int(rng.integers(1, 200)), time, time + int(rng.integers(1, 4)), int(rng.choice([4, 8])))
+        Buffer(
+            int(rng.integers(1, 200)), time, time + int(rng.integers(1, 4)), int(rng.choice([4, 8]))
+        )
         for time in range(rng.integers(1, 14))
     )
     overlaps = tuple(

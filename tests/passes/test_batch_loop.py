@@ -1,4 +1,4 @@
-"""Where the batch loop starts and ends. Reversing the batch is the step that needs all of it."""
+"""Where the batch loop starts and ends. A running sum over the batch is the step that needs all of it."""
 
 import numpy as np
 import pytest
@@ -14,7 +14,7 @@ def block(network, source):
 
 
 def whole(network, source):
-    return network.builder.add("REVERSE_V2", [source, [0]])
+    return network.builder.add("CUMSUM", [source, 0])
 
 
 def shared_block(network, source):
@@ -49,7 +49,9 @@ def test_loops_cover_the_per_sample_runs(engine, name):
     build, expected = GRAPHS[name]
     network = Network(np.random.default_rng(0))
     outputs = build(network, network.input(4, 8, 8, 2))
-    interpreter = check_model(*network.finish(*outputs), output_count=len(outputs), engine=engine, target="cortex-m4")
+    interpreter = check_model(
+        *network.finish(*outputs), output_count=len(outputs), engine=engine, target="cortex-m4"
+    )
     body = interpreter._program.graph.body
     assert [len(each.body) if isinstance(each, Loop) else 0 for each in body] == expected
     assert interpreter.arena_used_bytes < 4 * 8 * 8 * 32 * 0.6

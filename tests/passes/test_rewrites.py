@@ -75,11 +75,15 @@ def test_branches_are_finished_one_at_a_time(engine, network):
     source = network.input(1, 8, 8, 2)
     wide = [network.conv(source, 32, (1, 1)) for _ in range(4)]
     pooled = [network.pool(each, "MAX_POOL_2D", (8, 8), padding="VALID") for each in wide]
-    interpreter = check_model(*network.finish(*pooled), output_count=4, engine=engine, target="cortex-m4")
+    interpreter = check_model(
+        *network.finish(*pooled), output_count=4, engine=engine, target="cortex-m4"
+    )
     assert interpreter.arena_used_bytes < 2 * 8 * 8 * 32
 
 
 def test_preserved_tensors_escape_every_pass(network):
-    padded = network.builder.add("PAD", [network.input(1, 4, 4, 2), [[0, 0], [1, 1], [1, 1], [0, 0]]])
+    padded = network.builder.add(
+        "PAD", [network.input(1, 4, 4, 2), [[0, 0], [1, 1], [1, 1], [0, 0]]]
+    )
     model, _ = network.finish(network.conv(padded, 4, (3, 3)))
     assert primitives(Interpreter(model, preserve_tensors=True)) == ["Pad", "Conv"]

@@ -1,5 +1,6 @@
 """Folding a tensor over some of its axes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ from ...fixed_point import INT32_MIN
 from ...primitive import CCall, Primitive, Step
 from ...targets import Target
 from ...view import View
+from ..accumulate import Accumulate
 from ..elementwise import Scalar, merged_axes
 from .formula import Formula, widened, wrapping_type
 from .plain import truncating_divide
@@ -62,6 +64,23 @@ class Reduce(Primitive):
 
     def independent_axes(self, step: Step) -> int:
         return min(self.axes, default=step.outputs[0].rank)
+
+    def by_rows(self, step: Step, rows: int) -> Sequence[Step]:
+        source, output = step.operands
+        channels = source.shape[-1] if source.rank else 0
+        is_global_pool = self.axes == tuple(
+            range(source.rank - len(self.axes) - 1, source.rank - 1)
+        )
+        if not (
+            self.fold is SUM and self.total_type == np.int32 and self.finish and source.is_dense
+        ):
+            return ()
+        if not is_global_pool or output.size != channels or source.size % (rows * channels):
+            return ()
+        steps, totals = Accumulate().steps(
+            np.zeros(channels), source.reshape(1, rows, -1, channels)
+        )
+        return [*steps, self.finish(totals, out=output.reshape(-1))]
 
     def lower(self, step: Step, target: Target) -> CCall:
         source, output = step.operands
