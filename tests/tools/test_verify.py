@@ -8,7 +8,7 @@ import pytest
 
 from arenite import ModelBuilder, Quantization
 from arenite.micro.engines.boards import BOARDS
-from support import ROOT, need_board, need_module, need_programs
+from support import ROOT, need_board, need_module, need_programs, shared_cases
 
 
 @pytest.mark.parametrize("target", BOARDS)
@@ -82,6 +82,16 @@ def test_compare_finds_no_difference_from_tflm(arenite):
     assert "no difference" in arenite("compare dense.tflite --runtime tflm").stdout
     np.save("x.npy", [1, 2, 4])
     assert "on 6 samples" in arenite("compare sum.tflite x.npy x.npy --runtime tflm").stdout
+
+
+@pytest.mark.parametrize(
+    ("case", "options"),
+    [("gru_while_float32", ""), ("cnn_dynbatch_int8", "--batch-size 2")],
+)
+def test_compare_follows_loops_and_batches(arenite, case, options):
+    need_module("ai_edge_litert")
+    model = shared_cases() / f"converted/{case}.tflite"
+    assert "no difference from LiteRT" in arenite(f"compare {options}", model).stdout
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import importlib
 import json
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +69,11 @@ def main() -> None:
             invoke, read_tensor = start(job)
         with np.load(f"inputs_{number}.npz") as archive:
             invoke(list(archive.values()))
-        np.savez(f"tensors_{number}.npz", *(read_tensor(index) for index in job["tensors"]))
+        tensors: dict[str, Any] = {}
+        for index in job["tensors"]:
+            with suppress(ValueError):  # LiteRT does not keep the unused results of a WHILE
+                tensors[str(index)] = read_tensor(index)
+        np.savez(f"tensors_{number}.npz", **tensors)
 
 
 if __name__ == "__main__":

@@ -71,8 +71,9 @@ def compare_layers(
             ours.run(sample.inputs, sample.starts_stream)
             with np.load(folder / f"tensors_{index}.npz") as theirs:
                 rows = [
-                    _compare(node, tensor, np.asarray(ours.value(tensor)), expected)
-                    for (node, tensor, _), expected in zip(watched, theirs.values(), strict=True)
+                    _compare(node, tensor, np.asarray(ours.value(tensor)), theirs[str(key)])
+                    for node, tensor, key in watched
+                    if str(key) in theirs
                 ]
             if any(row.differing for row in rows):
                 return sample, rows
