@@ -5,7 +5,7 @@ Row streaming is not listed, because it runs only when the arena has to meet a b
 
 from .batch import loop_over_batch
 from .channels import prune_channels
-from .copies import alias_parts, alias_reshapes
+from .copies import alias_concatenations, alias_reshapes, alias_slices
 from .dead_steps import remove_dead_steps
 from .order import reorder_steps
 from .padding import fold_padding
@@ -19,5 +19,6 @@ PASSES = (
     prune_channels,
     reorder_steps,
     loop_over_batch,
-    alias_parts,
+    alias_slices,
+    alias_concatenations,
 )

@@ -25,12 +25,16 @@ from ..program import Planner
 
 
 def alias_reshapes(graph: Graph, planner: Planner) -> Graph:
-    return _Aliaser(graph, allow_parts=False).result()
+    return _Aliaser(graph).result()
 
 
-def alias_parts(graph: Graph, planner: Planner) -> Graph:
-    """A part keeps all of its tensor alive, so this is kept only if the peak does not rise."""
-    return min(_Aliaser(graph, allow_parts=True).result(), graph, key=planner.peak_bytes)
+# A part keeps all of its tensor alive, so these two are kept only if the peak does not rise.
+def alias_slices(graph: Graph, planner: Planner) -> Graph:
+    return min(_Aliaser(graph, reads_parts=True).result(), graph, key=planner.peak_bytes)
+
+
+def alias_concatenations(graph: Graph, planner: Planner) -> Graph:
+    return min(_Aliaser(graph, writes_parts=True).result(), graph, key=planner.peak_bytes)
 
 
 class _Use(NamedTuple):
@@ -40,9 +44,10 @@ class _Use(NamedTuple):
 
 
 class _Aliaser:
-    def __init__(self, graph: Graph, allow_parts: bool) -> None:
+    def __init__(self, graph: Graph, reads_parts: bool = False, writes_parts: bool = False) -> None:
         self.graph = graph
-        self.allow_parts = allow_parts
+        self.reads_parts = reads_parts
+        self.writes_parts = writes_parts
         self.homes: dict[Tensor, tuple[Tensor, int]] = {}
         self.inputs = {view.tensor for view in graph.inputs}
         self.outputs = {view.tensor for view in graph.outputs}
@@ -87,14 +92,14 @@ class _Aliaser:
         return (source.tensor, source.span) == (destination.tensor, destination.span)
 
     def try_to_merge(self, body: Body, place: int, source: View, destination: View) -> None:
-        if self.may_move(destination, source):
+        if (source.is_whole or self.reads_parts) and self.may_move(destination, source):
             uses = self.uses[destination.tensor]
             is_only_write = [use.place for use in uses if use.is_write] == [place]
             first, last = min(use.place for use in uses), max(use.place for use in uses)
             if is_only_write and first == place and not self.touches(source, place, last, True):
                 self.move(destination, source, place)
                 return
-        if self.may_move(source, destination):
+        if (destination.is_whole or self.writes_parts) and self.may_move(source, destination):
             uses = self.uses[source.tensor]
             first, last = min(use.place for use in uses), max(use.place for use in uses)
             # A value that starts as a copy of its destination is updated in place.
@@ -111,7 +116,6 @@ class _Aliaser:
         tensor = guest.tensor
         return (
             guest.is_whole
-            and (host.is_whole or self.allow_parts)
             and is_in_arena(tensor)
             and tensor is not host.tensor
             and tensor not in self.inputs

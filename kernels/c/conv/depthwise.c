@@ -8,15 +8,23 @@ AR_INLINE void ar_fill_plane(T_PLANE *cells, int32_t count, T_PLANE value) {
   for (int32_t i = 0; i < count; i++) cells[i] = value;
 }
 
-AR_INLINE void ar_copy_row(T_PLANE *cells, const T_INPUT *values) {
+AR_INLINE void ar_copy_cells(T_PLANE *cells, const T_INPUT *values, int count) {
   AR_UNROLL(N_UNROLL_ROW)
-  for (int32_t x = 0; x < N_USED_X; x++) {
+  for (int x = 0; x < count; x++) {
     T_PLANE pixel[N_LANES];
     for (int lane = 0; lane < N_LANES; lane++) {
       pixel[lane] = (T_PLANE)(values[x * N_INPUT_CHANNELS + lane] + N_PLANE_OFFSET);
     }
     for (int lane = 0; lane < N_LANES; lane++) cells[x * N_LANES + lane] = pixel[lane];
   }
+}
+
+AR_INLINE void ar_copy_row(T_PLANE *cells, const T_INPUT *values) {
+  int32_t x = 0;
+  for (; x + N_UNROLL_ROW <= N_USED_X; x += N_UNROLL_ROW) {
+    ar_copy_cells(cells + x * N_LANES, values + x * N_INPUT_CHANNELS, N_UNROLL_ROW);
+  }
+  ar_copy_cells(cells + x * N_LANES, values + x * N_INPUT_CHANNELS, N_USED_X % N_UNROLL_ROW);
 }
 
 /* `rows` rows of outputs from the top of the plane, in plain C. `filter` numbers the weights. */
@@ -32,9 +40,9 @@ AR_INLINE void ar_filter_plane(const T_PLANE *plane, const ar_layer *layer, int3
   const ar_scale first_scale = ar_scale_at(own.scales, filter);
   const T_BIAS first_bias = own.bias[filter];
 
-  for (; rows; rows--, plane += N_STRIDE_Y * N_PLANE_X * N_LANES) {
+  for (; rows; rows--, plane += N_STRIDE_Y * N_PLANE_X * N_CELL_STEP) {
     const T_PLANE *corner = plane;
-    for (int32_t x = 0; x < N_OUTPUT_X; x++, corner += N_STRIDE_X * N_LANES, output += N_CHANNELS) {
+    for (int32_t x = 0; x < N_OUTPUT_X; x++, corner += N_STRIDE_X * N_CELL_STEP, output += N_CHANNELS) {
       T_OUTPUT pixel[N_LANES];
       AR_UNROLL(1)
       for (int lane = 0; lane < N_LANES; lane++) {
@@ -43,7 +51,7 @@ AR_INLINE void ar_filter_plane(const T_PLANE *plane, const ar_layer *layer, int3
         for (int32_t tap = 0; tap < TAPS; tap++) {
           const int32_t cell = tap / N_FILTER_X * N_DILATION_Y * N_PLANE_X + tap % N_FILTER_X * N_DILATION_X;
           const T_NUMBER weight = N_HELD_TAPS ? held[tap] : (T_NUMBER)weights[tap * N_LANES + lane];
-          sum += (T_SUM)(corner[cell * N_LANES + lane] * weight);
+          sum += (T_SUM)(corner[cell * N_CELL_STEP + lane] * weight);
         }
         pixel[lane] = N_LANES == 1 ? ar_finish(&own, sum, first_bias, first_scale)
                                    : ar_finish(&own, sum, own.bias[filter + lane],
@@ -97,5 +105,19 @@ AR_KERNEL void ar_depthwise(const ar_layer *layer, const T_INPUT *input, T_OUTPU
       }
     }
     input += extent.input * INPUT_ROW, output += extent.output * OUTPUT_ROW;
+  }
+}
+
+/* Without padding, and where each input is used about once, a plane would not repay its copy. */
+AR_KERNEL void ar_depthwise_direct(const ar_layer *layer, const T_INPUT *input, T_OUTPUT *output,
+                                   const ar_rows *rows) {
+  const ar_rows extent = *rows;
+  for (int32_t batch = 0; batch < extent.batches; batch++) {
+    for (int32_t channel = 0; channel < N_CHANNELS; channel++) {
+      ar_filter_plane(input + channel / (N_CHANNELS / N_INPUT_CHANNELS), layer, channel,
+                      output + channel, N_IS_ONE_ROW ? 1 : extent.output);
+    }
+    input += extent.input * N_INPUT_X * N_INPUT_CHANNELS;
+    output += extent.output * N_OUTPUT_X * N_CHANNELS;
   }
 }

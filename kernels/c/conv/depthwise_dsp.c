@@ -1,10 +1,11 @@
 /* One channel of a depthwise convolution with SMLAD, on a plane of half-words, two outputs at a
  * time. Each word of weights holds two pairs of taps, in bytes (0, 2) and (1, 3). */
 
-/* Any filter without dilation along its rows. A row of weights is padded to whole words. */
+/* Any filter without dilation along its rows. A row of weights is padded to whole words.
+ * Weights that need nine bits, as uint8 ones do, come as one pair a word instead. */
 AR_INLINE void ar_filter_plane_dsp(const int16_t *plane, const ar_layer *layer, int32_t filter,
                                    T_OUTPUT *output, int32_t rows) {
-  enum { PAIRS = (N_FILTER_X + 1) / 2, WORDS = (PAIRS + 1) / 2 };
+  enum { PAIRS = (N_FILTER_X + 1) / 2, WORDS = (PAIRS + N_PAIRS_PER_WORD - 1) / N_PAIRS_PER_WORD };
   const uint32_t *weights = layer->weights + filter * N_FILTER_Y * WORDS;
   const ar_scale scale = ar_scale_at(layer->scales, filter);
   const T_BIAS bias = layer->bias[filter];
@@ -14,8 +15,8 @@ AR_INLINE void ar_filter_plane_dsp(const int16_t *plane, const ar_layer *layer, 
       AR_UNROLL(N_UNROLL_TAPS)
       for (int32_t index = 0; index < N_FILTER_Y * PAIRS; index++) {
         const int32_t row = index / PAIRS, pair = index % PAIRS;
-        const uint32_t word = weights[row * WORDS + pair / 2];
-        const uint32_t taps = pair % 2 ? ar_odd_bytes(word) : ar_even_bytes(word);
+        const uint32_t word = weights[row * WORDS + pair / N_PAIRS_PER_WORD];
+        const uint32_t taps = N_PAIRS_PER_WORD == 1 ? word : pair % 2 ? ar_odd_bytes(word) : ar_even_bytes(word);
         const int16_t *cells = plane + row * N_DILATION_Y * N_PLANE_X + x * N_STRIDE_X + 2 * pair;
         left = ar_dual_multiply_add(ar_load_word(cells), taps, left);
         if (N_OUTPUT_X > 1) right = ar_dual_multiply_add(ar_load_word(cells + N_STRIDE_X), taps, right);

@@ -47,6 +47,16 @@ AR_INLINE void ar_put_some_pairs(int16_t *patch, int32_t start, const T_INPUT *v
 
 #define ar_unstage_pairs(patch, gathered) ar_put_pairs(patch, 0, gathered, (N_DEPTH + 3) / 4 * 4)
 
+AR_INLINE uint32_t ar_pairs_total(const int16_t *patch) {
+  uint32_t total = 0;
+  for (int32_t quad = 0; quad < N_DEPTH / 4; quad++, patch += 4 * N_PIXELS) {
+    total = ar_dual_multiply_add(ar_load_word(patch), 0x00010001, total);
+    total = ar_dual_multiply_add(ar_load_word(patch + 2 * N_PIXELS), 0x00010001, total);
+  }
+  for (int k = 0; k < N_DEPTH % 4; k++) total += (uint32_t)patch[ar_pair_index(k)];
+  return total;
+}
+
 /* The plain twin of all the loops below. */
 AR_INLINE void ar_dot_pairs_plain(const T_PATCH *patches, const uint32_t *weights, uint32_t *sums,
                                   int32_t groups) {

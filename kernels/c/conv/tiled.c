@@ -57,6 +57,15 @@ AR_INLINE void ar_put_few(T_GATHERED *patch, int32_t start, const T_INPUT *value
 
 #define ar_row_index(k) (k)
 
+AR_INLINE T_SUM ar_row_total(const T_PATCH *patch) {
+  T_SUM total = 0;
+  for (int32_t round = 0; round < N_DEPTH; round += N_UNROLL_TOTAL) {
+    AR_UNROLL(N_UNROLL_TOTAL)
+    for (int k = 0; k < N_UNROLL_TOTAL; k++) total += (T_SUM)patch[round + k];
+  }
+  return total;
+}
+
 AR_INLINE void ar_finish_tile(const ar_layer *layer, const T_SUM *sums, const T_SUM *starts,
                               T_OUTPUT *output, int32_t first, int32_t count) {
   const ar_layer own = *layer; /* a copy, which stores to the output cannot alias */
@@ -79,11 +88,7 @@ AR_KERNEL void ar_tile(const T_PATCH *patches, const ar_layer *layer, T_SUM *sum
                        T_OUTPUT *output) {
   T_SUM starts[N_PIXELS];
   for (int pixel = 0; pixel < N_PIXELS; pixel++) {
-    T_SUM total = 0;
-    AR_UNROLL(N_UNROLL_TOTAL)
-    for (int32_t k = 0; k < (N_WEIGHT_OFFSET != 0 ? N_DEPTH : 0); k++) {
-      total += (T_SUM)patches[pixel * N_PATCH_STEP + F_PATCH_INDEX(k)];
-    }
+    const T_SUM total = N_WEIGHT_OFFSET != 0 ? F_PATCH_TOTAL(patches + pixel * N_PATCH_STEP) : 0;
     starts[pixel] = total * (T_SUM)-(N_WEIGHT_OFFSET);
   }
   const T_WEIGHT *weights = layer->weights;

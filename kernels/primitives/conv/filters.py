@@ -60,7 +60,7 @@ class Filters:
         """One row for each output channel, less the weights' zero point."""
         rows = self.weights.reshape(self.channels, -1)
         zero_point = self.arithmetic.weight_zero_point
-        return rows.astype(np.int32) - zero_point if zero_point else rows
+        return rows.astype(np.int32) - zero_point if zero_point or rows.dtype == np.uint8 else rows
 
     @cached_property
     def folded_bias(self) -> np.ndarray:

@@ -65,6 +65,7 @@ def lower_tiled(window: Window, filters: Filters, step: Step, target: Target) ->
         else 1,
         "N_HAS_BIAS": int(has_bias),
         "F_PATCH_INDEX": "ar_pair_index" if is_widened else "ar_row_index",
+        "F_PATCH_TOTAL": "ar_pairs_total" if is_widened else "ar_row_total",
         "F_TILE": "ar_tile_of_three" if is_fused else "ar_tile",
         "F_FINISH_TILE": "ar_finish_tile_helium" if in_vectors else "ar_finish_tile",
     }
