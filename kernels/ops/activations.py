@@ -16,11 +16,6 @@ from ..primitives.arithmetic.tables import tabulate
 from ..primitives.elementwise import Lookup
 
 
-def _scale_ratio(source: Tensor, output: Tensor, factor: float = 1) -> float:
-    """In float32, as TFLM works it out for activations."""
-    return float(np.float32(source.scale * factor) / np.float32(output.scale))
-
-
 @register("RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1")
 class Relu(Unary):
     types = ("float32", *QUANTIZED)
@@ -33,7 +28,7 @@ class Relu(Unary):
         require_per_tensor(source, output)
         if name == "RELU6" and source.type != "uint8":  # TFLM keeps the input's scale
             return plain.Clip(activation_clamp(name, source))(source, out=output)
-        scaling = OutputScaling.of(_scale_ratio(source, output), output, name)
+        scaling = OutputScaling.of(source.scale / output.scale, output, name)
         return Requantize(source.zero_point, scaling)(source, out=output)
 
 
@@ -46,8 +41,8 @@ class LeakyRelu(Unary):
         if source.type == "float32":
             return plain.PRELU(source, constant(np.float32(alpha)), out=output)
         require_per_tensor(source, output)
-        below_zero = Multiplier.of(_scale_ratio(source, output, abs(alpha)))
-        scaling = OutputScaling.of(_scale_ratio(source, output), output)
+        below_zero = Multiplier.of(source.scale * abs(alpha) / output.scale)
+        scaling = OutputScaling.of(source.scale / output.scale, output)
         leak = QuantizedPrelu(source.zero_point, 0, below_zero, -1 if alpha < 0 else 1, scaling)
         return leak(source, constant(np.int8(1)), out=output)
 
@@ -62,7 +57,7 @@ class Abs(Unary):
             return (plain.ABS if source.type == "float32" else plain.INTEGER_ABS)(
                 source, out=output
             )
-        scaling = OutputScaling.of(_scale_ratio(source, output), output)
+        scaling = OutputScaling.of(source.scale / output.scale, output)
         fold = QuantizedPrelu(source.zero_point, 0, scaling.multiplier, 1, scaling)
         return fold(source, constant(np.int8(-1)), out=output)
 
@@ -82,12 +77,9 @@ class Prelu(Kernel):
         if source.type == "float32":
             return plain.PRELU(source, alpha, out=output)
         require_per_tensor(source, alpha, output)
-        if source.type == "uint8":  # only LiteRT has this form
-            above, below = _scale_ratio(source, output), _scale_ratio(source, output, alpha.scale)
-        else:
-            above, below = source.scale / output.scale, source.scale * alpha.scale / output.scale
-        scaling = OutputScaling.of(above, output)
-        leak = QuantizedPrelu(source.zero_point, alpha.zero_point, Multiplier.of(below), 1, scaling)
+        below_zero = Multiplier.of(source.scale * alpha.scale / output.scale)
+        scaling = OutputScaling.of(source.scale / output.scale, output)
+        leak = QuantizedPrelu(source.zero_point, alpha.zero_point, below_zero, 1, scaling)
         return leak(source, alpha, out=output)
 
 
@@ -120,9 +112,9 @@ class HardSwish(Unary):
 def _hard_swish_table(source: Tensor, output: Tensor) -> np.ndarray:
     """x times a ramp from 0 at -3 to 1 at 3, all in 16 bits."""
     x = (Lookup.domain(source.dtype) - source.zero_point) << 7
-    to_output = Multiplier.of(_scale_ratio(source, output, 2**-7))
+    to_output = Multiplier.of(source.scale / 128 / output.scale)
     support(to_output.exponent <= 0, "its output scale is too small; quantise again")
-    to_ramp = Multiplier.of(float(np.float32(source.scale / 128) / np.float32(3 / 32768)))
+    to_ramp = Multiplier.of(source.scale / 128 / (3 / 32768))
     if to_ramp.exponent > 0:
         nearly = _times16(_saturated16(x << (to_ramp.exponent - 1)), to_ramp)
         signed_ramp = _saturated16(2 * nearly)

@@ -1,7 +1,5 @@
 """Arithmetic on two tensors, which are broadcast together."""
 
-import numpy as np
-
 from ...schema import Tensor
 from ..activation import fused_clamp
 from ..checks import require
@@ -20,14 +18,11 @@ from ..primitives.arithmetic.rescale import InputScaling, OutputScaling
 from ..primitives.elementwise import Copy
 
 
-def common_scale(
-    a: Tensor, b: Tensor, shift: int, precision: type[np.floating] = np.float64
-) -> tuple[np.floating, InputScaling, InputScaling]:
+def common_scale(a: Tensor, b: Tensor, shift: int) -> tuple[float, InputScaling, InputScaling]:
     """Twice the larger scale, and what brings each input to that, `shift` bits up."""
-    scale = precision(2 * max(a.scale, b.scale))
+    scale = 2 * max(a.scale, b.scale)
     first, second = (
-        InputScaling(each.zero_point, shift, Multiplier.of(float(precision(each.scale) / scale)))
-        for each in (a, b)
+        InputScaling(each.zero_point, shift, Multiplier.of(each.scale / scale)) for each in (a, b)
     )
     return scale, first, second
 
@@ -43,8 +38,8 @@ class FusedArithmetic(Binary):
     def quantized(self, a: Tensor, b: Tensor, output: Tensor) -> Formula:
         raise NotImplementedError
 
-    def rescaled(self, real: float | np.floating, output: Tensor) -> OutputScaling:
-        return OutputScaling.of(float(real), output, self.options["fused_activation_function"])
+    def rescaled(self, real: float, output: Tensor) -> OutputScaling:
+        return OutputScaling.of(real, output, self.options["fused_activation_function"])
 
     def prepare(self, inputs: Tensors, outputs: Tensors) -> Steps:
         (a, b), (output,) = inputs, outputs
@@ -60,11 +55,9 @@ class AddOrSubtract(FusedArithmetic):
 
     def quantized(self, a: Tensor, b: Tensor, output: Tensor) -> Formula:
         sign = 1 if self.operator == "ADD" else -1
-        # TFLM's SUB works out its multipliers in float32. uint8 follows LiteRT, which does not.
-        precision = np.float32 if sign < 0 and a.type != "uint8" else np.float64
         shift = 15 if a.type == "int16" else 20
-        scale, first, second = common_scale(a, b, shift, precision)
-        scaling = self.rescaled(scale / precision(2**shift * output.scale), output)
+        scale, first, second = common_scale(a, b, shift)
+        scaling = self.rescaled(scale / (2**shift * output.scale), output)
         return QuantizedAdd(first, second, sign, scaling)
 
 
@@ -87,7 +80,7 @@ class Divide(FusedArithmetic):
         return plain.DIVIDE if output.type == "float32" else plain.INTEGER_DIVIDE
 
     def quantized(self, a: Tensor, b: Tensor, output: Tensor) -> Formula:
-        scaling = self.rescaled(np.float32(a.scale) / np.float32(b.scale * output.scale), output)
+        scaling = self.rescaled(a.scale / (b.scale * output.scale), output)
         return QuantizedDivide(a.zero_point, b.zero_point, scaling)
 
 
@@ -101,7 +94,7 @@ class SquaredDifference(Binary):
             return plain.SQUARED_DIFFERENCE(a, b, out=output)
         shift = 7 if a.type == "int8" else 0
         scale, first, second = common_scale(a, b, shift)
-        scaling = OutputScaling.of(float(scale * scale) / (4**shift * output.scale), output)
+        scaling = OutputScaling.of(scale**2 / (4**shift * output.scale), output)
         return QuantizedSquaredDifference(first, second, scaling)(a, b, out=output)
 
 

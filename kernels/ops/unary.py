@@ -71,8 +71,7 @@ class Root(Unary):
             return (plain.RSQRT if is_inverse else plain.SQRT)(source, out=output)
         require_per_tensor(source, output)
         if is_inverse:
-            product = np.sqrt(np.float32(source.scale)) * np.float32(output.scale)
-            scaling = OutputScaling.of(float(2**-20 / np.float64(product)), output)
+            scaling = OutputScaling.of(2**-20 / (math.sqrt(source.scale) * output.scale), output)
             return QuantizedRsqrt(source.zero_point, scaling)(source, out=output)
         placing = OutputScaling.of(1, output)
         root = QuantizedSqrt(source.zero_point, placing, source.scale, output.scale)

@@ -99,8 +99,10 @@ AR_INLINE void ar_short_row(const T_A *a, const T_A *b, T_A *output, int32_t cou
 AR_INLINE void ar_short_row_helium(const int8_t *a, const int8_t *b, int8_t *output, int32_t count,
                                    const int32_t *tables) {
 #if AR_HAS_HELIUM
-  __asm__ volatile("vdup.32 q2, %[low]\n"
-                   "vdup.32 q3, %[high]\n"
+  __asm__ volatile("mov lr, #N_LOW\n"
+                   "vdup.32 q2, lr\n"
+                   "mov lr, #N_HIGH\n"
+                   "vdup.32 q3, lr\n"
                    "dlstp.32 lr, %[count]\n"
                    "1:\n"
                    "vldrb.s32 q0, [%[a]], #4\n"
@@ -112,8 +114,7 @@ AR_INLINE void ar_short_row_helium(const int8_t *a, const int8_t *b, int8_t *out
                    "letp lr, 1b\n"
                    : [a] "+&l"(a), [b] "+&l"(b), [output] "+&l"(output)
                    : [count] "r"(count), [tables] "r"(tables), [for_a] "r"(N_A), [for_b] "r"(N_B),
-                     [mantissa] "r"(N_MANTISSA), [addend] "r"(N_ADDEND), [low] "r"(N_LOW),
-                     [high] "r"(N_HIGH)
+                     [mantissa] "r"(N_MANTISSA), [addend] "r"(N_ADDEND)
                    : "lr", "q0", "q1", "q2", "q3", "q4", "cc", "memory");
 #else
   ar_short_row(a, b, output, count, tables);

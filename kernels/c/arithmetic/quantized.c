@@ -15,8 +15,8 @@ AR_INLINE int32_t ar_quantized_divide(const ar_quantized_divide_parameters *p, i
   const int32_t unscaled = ar_times(ar_shift_left(dividend, headroom), inverse.mantissa);
   const int32_t quotient = ar_times(unscaled, p->output.multiplier.mantissa);
   const int32_t shift = headroom - inverse.exponent - p->output.multiplier.exponent;
-  return ar_place_output(&p->output,
-                         shift > 31 ? 0 : ar_rounding_shift_right(quotient, AR_MAX(shift, 1)));
+  if (shift > 31) return ar_place_output(&p->output, quotient >> 31 | 1);
+  return ar_place_output(&p->output, ar_rounding_shift_right(quotient, AR_MAX(shift, 1)));
 }
 
 typedef struct {

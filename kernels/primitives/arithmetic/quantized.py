@@ -30,7 +30,9 @@ class QuantizedDivide(Formula):
         mantissa, exponent = self.output.multiplier
         quotient = doubling_high_multiply(doubling_high_multiply(a << headroom, inverse), mantissa)
         shift = bits + headroom - exponent
-        return self.output.place(rounding_shift_right(quotient, shift.clip(1, 32)))
+        # TFLM's shift is undefined past 31 bits. Where it saturates, only the sign is left.
+        rounded = rounding_shift_right(quotient, shift.clip(1, 31))
+        return self.output.place(np.where(shift > 31, quotient >> 31 | 1, rounded))
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ class OutputScaling(NamedTuple):
 
     @staticmethod
     def of(real: float | Multiplier, output: Tensor, activation: str = "NONE") -> "OutputScaling":
-        multiplier = real if isinstance(real, Multiplier) else Multiplier.of(float(real))
+        multiplier = real if isinstance(real, Multiplier) else Multiplier.of(real)
         return OutputScaling(multiplier, output.zero_point, *activation_clamp(activation, output))
 
     def apply(self, values: np.ndarray) -> np.ndarray:
