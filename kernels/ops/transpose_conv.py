@@ -5,9 +5,8 @@ filter. Phases of one geometry become the channels of one convolution, and a cop
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import pairwise, product
-from typing import NamedTuple
 
 import numpy as np
 
@@ -25,7 +24,8 @@ from ..window import Window
 from .convolution import WeightedLayer, layer_arithmetic
 
 
-class _Phases(NamedTuple):
+@dataclass(frozen=True)
+class _Phases:
     """Neighbouring phases of one axis that have the same geometry."""
 
     first: int

@@ -19,7 +19,7 @@ class ArgmaxPool(Primitive):
 
     def run(self, source: np.ndarray, maxima: np.ndarray, indices: np.ndarray) -> None:
         window = self.window
-        batch, row, column, channel = np.indices(maxima.shape, sparse=True)
+        batch, row, column, channel = np.ix_(*map(np.arange, maxima.shape))
         top, left = (
             n * stride - padding
             for n, stride, padding in zip((row, column), window.stride, window.padding, strict=True)

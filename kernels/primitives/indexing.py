@@ -22,7 +22,8 @@ class _ByPosition(Primitive):
 
     def _rows(self, indices: np.ndarray) -> np.ndarray:
         try:
-            return np.ravel_multi_index(tuple(np.moveaxis(indices, -1, 0)), self.extents)
+            coordinates = tuple(np.moveaxis(indices, -1, 0))
+            return np.asarray(np.ravel_multi_index(coordinates, self.extents))
         except ValueError:
             raise InvokeError(Status.INDEX.meaning) from None
 

@@ -87,12 +87,14 @@ def test_transpose_conv(engine, dtype, bias_type, seed, padding):
     check_kernel("TRANSPOSE_CONV", inputs, oracle, constants=constants, engine=engine, **options)
 
 
-@pytest.mark.parametrize("operator", ["BATCH_MATMUL", "FULLY_CONNECTED"])
-def test_scales_are_multiplied_in_double(operator):
+@pytest.mark.parametrize(
+    ("operator", "dtype"), [("BATCH_MATMUL", "int16"), ("FULLY_CONNECTED", "int8")]
+)
+def test_scales_are_multiplied_in_double(operator, dtype):
     """In float32 their product rounds up to a tie of the 16-bit multiplier."""
     rng = np.random.default_rng(0)
     left = random_values(rng, (50, 4), "int16"), Quantization(0.11)
-    right = random_values(rng, (4, 4), "int8"), Quantization(np.float32(20041.5 / 2**24 / 0.11))
+    right = rng.integers(-127, 127, (4, 4), dtype), Quantization(np.float32(20041.5 / 2**24 / 0.11))
     product = left[1].scales * right[1].scales
     assert float(left[1].scales[0]) * float(right[1].scales[0]) < product.item() == 20041.5 / 2**24
     check_kernel(operator, [left, right], quantization=Quantization(2**-5))
