@@ -79,7 +79,7 @@ def _print_tables(summary: Summary) -> None:
         ],
     )
     print_table(
-        ["layer", "operator", "output", "MACs", "weight bytes", "live bytes"],
+        ["layer", "operator", "output", "MACs", "weights", "live RAM"],
         [
             (
                 n,

@@ -17,7 +17,7 @@ _UNLIMITED_WIDTH = 10_000
 
 
 def say(text: str = "", bold: bool = False) -> None:
-    click.secho(printable(text), bold=bold or None)
+    click.echo(click.style(printable(text), bold=True) if bold else printable(text))
 
 
 def note(text: str) -> None:

@@ -19,7 +19,7 @@ from ..report.page import render_page
 from ..report.summary import summarise, summarise_layers
 from ..verification import Measured, Verification, verify_program
 from . import options
-from .terminal import note, print_table, say, with_progress
+from .terminal import Cell, note, print_table, say, with_progress
 
 
 @click.command()
@@ -89,18 +89,20 @@ def _as_json(program: Program, result: Verification) -> dict[str, Any]:
 
 def _print_measurements(program: Program, measured: Measured) -> None:
     layers, total = summarise_layers(program), measured.instructions
-    rows = [
-        (number, layer.operator, layer.output, layer.macs, count)
-        for number, (layer, count) in enumerate(
-            zip(layers, measured.instructions_by_layer, strict=True)
-        )
-    ]
-    rows.append((None, "invoke", "", sum(layer.macs for layer in layers), total))
+
+    def row(number: int | None, title: str, macs: int, count: int) -> list[Cell]:
+        per_mac = count / macs if macs else None
+        return [number, title, macs or None, count, per_mac, 100 * count / total]
+
+    by_layer = enumerate(zip(layers, measured.instructions_by_layer, strict=True))
     print_table(
-        ["layer", "operator", "output", "MACs", "instructions", "per MAC", "%"],
+        ["layer", "operator", "MACs", "instructions", "per MAC", "%"],
         [
-            (*names, macs or None, count, count / macs if macs else None, 100 * count / total)
-            for *names, macs, count in rows
+            *(
+                row(number, layer.operator, layer.macs, count)
+                for number, (layer, count) in by_layer
+            ),
+            row(None, "invoke", sum(layer.macs for layer in layers), total),
         ],
     )
     say()

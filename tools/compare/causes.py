@@ -17,6 +17,11 @@ _IN_LITERT = {
 
 def explain(first: Comparison, runtime: str) -> str | None:
     node, tensor = first.node, first.tensor
+    if first.other_shape is not None:
+        return (
+            f"The other runtime gives it the shape {list(first.other_shape)}. Arenite infers "
+            "shapes that the file leaves open; TFLite Micro takes them as they are stored."
+        )
     bound, cause = _IN_LITERT.get((node.operator, tensor.type), (0, ""))
     if runtime == "litert" and first.largest <= bound:
         return f"{cause}. {_LIKE_TFLM}."

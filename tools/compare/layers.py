@@ -14,7 +14,7 @@ from ...errors import ToolchainError, UsageError
 from ...micro.engines.numpy_engine import NumpyEngine
 from ...micro.engines.toolchain import run_tool
 from ...micro.program import Program
-from ...schema import Node, Tensor
+from ...schema import Node, Shape, Tensor
 from ..data.samples import Sample
 from ..instance import Instance, differences, tolerance
 
@@ -30,6 +30,7 @@ class Comparison:
     tensor: Tensor
     differing: int
     largest: float
+    other_shape: Shape | None = None  # set if it has another number of elements there
 
 
 def compare_layers(
@@ -96,7 +97,7 @@ def _run_child(runtime: str, folder: Path, seconds: float) -> None:
 
 def _compare(node: Node, tensor: Tensor, actual: np.ndarray, expected: np.ndarray) -> Comparison:
     if actual.size != expected.size:
-        return Comparison(node, tensor, actual.size, np.inf)
+        return Comparison(node, tensor, actual.size, np.inf, expected.shape)
     distance = differences(actual, expected)
     differing = int((distance > tolerance(tensor, expected, follows_floats=False)).sum())
     return Comparison(node, tensor, differing, float(distance.max()))

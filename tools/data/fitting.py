@@ -94,9 +94,10 @@ def as_samples(values: np.ndarray, tensor: Tensor, hop: int | None, recipe: Reci
     given, wanted = long_axes(values.shape), long_axes(tensor.shape)
     problem = f"it holds {list(values.shape)}, but the input is {type_and_shape(tensor)}"
     if not (values.size and tensor.size):
-        if values.shape != tensor.shape:
+        samples = values[None] if values.shape == tensor.shape else values
+        if samples.shape[1:] != tensor.shape or not samples.shape or not len(samples):
             raise UsageError(problem)
-        return values[None]
+        return samples
     row_size = math.prod(given[1:])
     is_flat = len(wanted) == 1
     is_series = given[1:] == wanted[1:] or (is_flat and not tensor.size % row_size)
