@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from arenite import Interpreter, ModelBuilder, Quantization, generate_c
+from arenite.micro.engines.boards import BOARDS
 from arenite.micro.engines.emulator import EmulatorEngine
 from forms import awkward_quantization, pick
 from support import check_kernel, litert, need_board, need_programs, random_values, run_steps, tflm
@@ -70,9 +71,22 @@ def test_the_model_below_has_every_form(tmp_path):
     ],
 )
 def test_on_boards(target, level):
+    check_on_board(target, [f"-O{level}"])
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize("target", ["cortex-m4", "cortex-m55"])
+def test_with_clang(target, level):
+    need_programs("clang")
+    processor, headers = BOARDS[target].compiler.split()[1:], "/usr/lib/arm-none-eabi/include"
+    clang = ["clang", "--target=arm-none-eabi", *processor, "-isystem", headers]
+    check_on_board(target, [level, "-fshort-enums"], clang)
+
+
+def check_on_board(target, flags, compiler=()):
     need_board(target)
     rng, model = np.random.default_rng(0), model_of_every_form().to_bytes()
     steps = [[*every_pair("int8"), *(random_values(rng, s, "int8") for s in ((13, 19), (19,)))]]
-    interpreter = Interpreter(model, target=target)
-    interpreter._engine = EmulatorEngine(interpreter._program, interpreter._block, [f"-O{level}"])
+    interpreter, flags = Interpreter(model, target=target), [*flags, "-Wall", "-Wextra", "-Werror"]
+    interpreter._engine = EmulatorEngine(interpreter._program, interpreter._block, flags, compiler)
     np.testing.assert_equal(run_steps(interpreter, steps, 6), tflm(model, steps, 6))

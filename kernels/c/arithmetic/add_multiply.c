@@ -99,6 +99,11 @@ AR_INLINE void ar_short_row(const T_A *a, const T_A *b, T_A *output, int32_t cou
 AR_INLINE void ar_short_row_helium(const int8_t *a, const int8_t *b, int8_t *output, int32_t count,
                                    const int32_t *tables) {
 #if AR_HAS_HELIUM
+  /* At -O0, GCC finds too few registers by itself. Widening loads and stores need low ones. */
+  register const int8_t *next_a __asm__("r0") = a;
+  register const int8_t *next_b __asm__("r1") = b;
+  register int8_t *next_output __asm__("r2") = output;
+  register int32_t length __asm__("r12") = count;
   __asm__ volatile("mov lr, #N_LOW\n"
                    "vdup.32 q2, lr\n"
                    "mov lr, #N_HIGH\n"
@@ -112,8 +117,8 @@ AR_INLINE void ar_short_row_helium(const int8_t *a, const int8_t *b, int8_t *out
                    "vmin.s32 q0, q0, q3\n"
                    "vstrb.32 q0, [%[output]], #4\n"
                    "letp lr, 1b\n"
-                   : [a] "+&l"(a), [b] "+&l"(b), [output] "+&l"(output)
-                   : [count] "r"(count), [tables] "r"(tables), [for_a] "r"(N_A), [for_b] "r"(N_B),
+                   : [a] "+&r"(next_a), [b] "+&r"(next_b), [output] "+&r"(next_output)
+                   : [count] "r"(length), [tables] "r"(tables), [for_a] "r"(N_A), [for_b] "r"(N_B),
                      [mantissa] "r"(N_MANTISSA), [addend] "r"(N_ADDEND)
                    : "lr", "q0", "q1", "q2", "q3", "q4", "cc", "memory");
 #else
