@@ -8,6 +8,7 @@ import click
 
 from ...errors import Error, UsageError
 from ...version import VERSION
+from ..graphdef.command import import_graph
 from ..text import printable
 from .compare import compare
 from .generate import generate
@@ -36,7 +37,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[inspect, run, generate, verify, compare],
+    commands=[inspect, run, generate, verify, compare, import_graph],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(VERSION, prog_name="arenite")
