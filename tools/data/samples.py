@@ -20,6 +20,19 @@ from .fitting import Recipe, as_samples, stored_values
 from .media import read_image, read_sound
 from .table import parse_table
 
+# What numpy and zipfile raise for a file that is not what its header says.
+_DAMAGE = (
+    ValueError,
+    EOFError,
+    SyntaxError,
+    TokenError,
+    MemoryError,
+    RuntimeError,
+    OSError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -134,10 +147,7 @@ def _numpy_file(path: Path) -> Iterator[Any]:
     with path.open("rb") as file:
         try:
             yield np.load(file)
-        except (
-            *(ValueError, EOFError, SyntaxError, TokenError, MemoryError, NotImplementedError),
-            *(zipfile.BadZipFile, zlib.error),
-        ):
+        except _DAMAGE:
             raise UsageError(
                 "it is damaged or holds Python objects; save plain arrays with numpy.save or savez"
             ) from None
