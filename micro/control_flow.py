@@ -10,7 +10,7 @@ from ..kernels.primitives.elementwise import Copy
 from ..kernels.primitives.schedule import Pause
 from ..schema import ABSENT, Node, Tensor
 from ..schema.model import constant
-from .graph import Body, If, While, is_in_arena
+from .graph import Body, If, While, is_in_arena, writes_of
 from .nodes import check_storable, with_shape
 
 Result = tuple[Body, Sequence[Tensor]]
@@ -98,18 +98,20 @@ def with_pauses(body: Body, results: Sequence[Tensor]) -> tuple[Body, list[Tenso
     }
     if not flags:
         return body, list(results)
-    held = [
-        replace(tensor, is_variable=True) if is_in_arena(tensor) else tensor for tensor in results
-    ]
-    body += _copies(results, held)
     # One flag for all keeps the statements flat, however many pauses there are.
     is_running = View.of(Tensor("is_running", (), "bool"))
     parts = [
         (*body[start:end], Copy()(flags[end], out=is_running))
         for start, end in pairwise([0, *flags])
     ]
-    first, *rest = *parts, body[max(flags) :]
-    return first + tuple(If(is_running, part, ()) for part in rest if part), held
+    statements, *rest = *parts, body[max(flags) :]
+    held: dict[Tensor, Tensor] = {}
+    for part in filter(None, rest):
+        written = {view.tensor for view in writes_of(part)}
+        made = [t for t in dict.fromkeys(results) if t in written and is_in_arena(t)]
+        held |= {tensor: replace(tensor, is_variable=True) for tensor in made}
+        statements += (If(is_running, part + _copies(made, [held[t] for t in made]), ()),)
+    return statements, [held.get(tensor, tensor) for tensor in results]
 
 
 def _fresh(declared: Tensor, like: Tensor) -> Tensor:

@@ -9,7 +9,14 @@ from ..schema import Node, Subgraph, Tensor
 from ..schema.model import constant
 from ..schema.options import complete_options
 
-_TAKE_COMPACT_WEIGHTS = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED")
+# Operators that read compact weights, and the axis along which those may have several scales.
+_TAKE_COMPACT_WEIGHTS = {
+    "CONV_2D": 0,
+    "DEPTHWISE_CONV_2D": 3,
+    "FULLY_CONNECTED": 0,
+    "TRANSPOSE_CONV": 0,
+    "BATCH_MATMUL": None,
+}
 Producers = Mapping[Tensor, Node]
 
 
@@ -38,8 +45,14 @@ def _with_compact_weights(node: Node, producers: Producers) -> Node:
     """Let a layer read float16 or int8 weights itself, so that they stay small in flash."""
     if node.operator in _TAKE_COMPACT_WEIGHTS and len(node.inputs) > 1:
         for stored in _made_by(node.inputs[1], producers, "DEQUANTIZE", 1):
+            scaling = stored.quantization
             is_compact = stored.type == "float16" or (
-                stored.type == "int8" and not stored.zero_point
+                stored.type == "int8"
+                and scaling
+                and not scaling.zero_points.any()
+                and (
+                    scaling.scales.size == 1 or scaling.axis == _TAKE_COMPACT_WEIGHTS[node.operator]
+                )
             )
             if is_compact and stored.data is not None and stored.shape == node.inputs[1].shape:
                 return replace(node, inputs=(node.inputs[0], stored, *node.inputs[2:]))

@@ -99,6 +99,7 @@ class _Reader:
         self.root: Any = tflite.Model.GetRootAs(data)
         self.buffers = _tables(self.root, "Buffers", limits.TENSORS)
         self.codes = _tables(self.root, "OperatorCodes", limits.OPERATORS)
+        self.expanded_bytes = 0
         self.palettes: dict[tuple[int, int], compression.Palette] = {}
         for entry in _tables(self.root, "Metadata", limits.OPERATORS):
             if entry.Name() == compression.METADATA_NAME:
@@ -164,6 +165,8 @@ class _Reader:
         )
         if palette is None:
             return tensor
+        self.expanded_bytes += tensor.size * DTYPES.get(type_name, DTYPES["int8"]).itemsize
+        check_limit("expanded size of compressed tensors", self.expanded_bytes, limits.FILE_BYTES)
         packed, values = self.buffer(table.Buffer()), self.buffer(palette.value_buffer)
         return replace(tensor, data=compression.expand(tensor, packed, values, palette.index_bits))
 

@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arenite import KernelRunner, Quantization
+from arenite import KernelRunner, ModelBuilder, Quantization
 from support import (
     assert_same,
     check_kernel,
+    check_model,
     litert,
     random_operand,
     random_quantization,
@@ -98,3 +99,18 @@ def test_scales_are_multiplied_in_double(operator, dtype):
     product = left[1].scales * right[1].scales
     assert float(left[1].scales[0]) * float(right[1].scales[0]) < product.item() == 20041.5 / 2**24
     check_kernel(operator, [left, right], quantization=Quantization(2**-5))
+
+
+@pytest.mark.parametrize("operator", ["BATCH_MATMUL", "TRANSPOSE_CONV"])
+@pytest.mark.parametrize(("dtype", "axis"), [("float16", 0), ("int8", 0), ("int8", 3)])
+def test_weights_behind_a_dequantize(engine, operator, dtype, axis):
+    rng, builder, shape = np.random.default_rng(0), ModelBuilder(), (3, 3, 3, 3)
+    scaling = Quantization(rng.uniform(0.01, 0.1, 3), axis=axis) if dtype == "int8" else None
+    stored = builder.constant(random_values(rng, shape, dtype), quantization=scaling)
+    source, weights = builder.input(shape), builder.add("DEQUANTIZE", [stored])
+    if operator == "BATCH_MATMUL":
+        builder.output(builder.add(operator, [source, weights]))
+    else:
+        inputs = [[3, 6, 6, 3], weights, source]
+        builder.output(builder.add(operator, inputs, stride_h=2, stride_w=2))
+    check_model(builder.to_bytes(), [[random_values(rng, shape, "float32")]], litert, engine=engine)

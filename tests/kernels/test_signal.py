@@ -191,12 +191,13 @@ def test_what_follows_a_strided_circular_buffer_waits_for_it(engine):
         node("CIRCULAR_BUFFER", [newest], [second], cycles_max=3),
         node("MAXIMUM", [second, second], [result]),
     ]
-    model = assemble(subgraph([source], nodes, [result]))
+    model = assemble(subgraph([source], nodes, [result, newest]))
     steps = random_values(np.random.default_rng(0), (18, 1, *source.shape), "int8")
-    interpreter, expected = Interpreter(model, engine=engine), tflm(model, steps)
+    interpreter, expected = Interpreter(model, engine=engine), tflm(model, steps, 2)
     for _ in range(2):
-        for turn, (output,) in enumerate(run_steps(interpreter, steps, 1)[5:]):
-            assert_same(output, expected[5 + turn // 6 * 6][0])
+        for turn, outputs in enumerate(run_steps(interpreter, steps, 2)[5:]):
+            for index, period in enumerate((6, 2)):
+                assert_same(outputs[index], expected[5 + turn // period * period][index])
         interpreter.reset()
 
 
