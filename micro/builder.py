@@ -46,10 +46,14 @@ class ModelBuilder:
         quantization: Quantization | None = None,
     ) -> Tensor:
         """Declare a constant. Python numbers become int32 or float32; `dtype` may be "int4"."""
-        data = as_array(values) if dtype is None else np.array(values, DTYPES[_type_name(dtype)])
-        type_name = _type_name(data.dtype if dtype is None else dtype)
-        if type_name == "int4" and ((data < -8) | (data > 7)).any():
-            raise UsageError("int4 values must be from -8 to 7")
+        given = as_array(values) if dtype is None else np.asarray(values)
+        type_name = _type_name(given.dtype if dtype is None else dtype)
+        if DTYPES[type_name].kind in "iu" and given.size:
+            bounds = np.iinfo(DTYPES[type_name])
+            low, high = (-8, 7) if type_name == "int4" else (bounds.min, bounds.max)
+            if not low <= given.min().item() <= given.max().item() <= high:
+                raise UsageError(f"{type_name} values must be from {low} to {high}")
+        data = given.astype(DTYPES[type_name], order="C")
         return self._keep(Tensor(self._name("constant"), data.shape, type_name, quantization, data))
 
     def variable(
@@ -116,6 +120,8 @@ class ModelBuilder:
         return f"{role}_{len(self._tensors)}"
 
     def _keep(self, tensor: Tensor) -> Tensor:
+        if min(tensor.shape, default=0) < 0:
+            raise UsageError(f"the shape {list(tensor.shape)} has a negative extent; fix each one")
         self._tensors[tensor] = None
         return tensor
 

@@ -98,8 +98,12 @@ def rewrite_views(body: Body, rewrite: Callable[[View], View]) -> Body:
         if isinstance(statement, Loop):
             return statement
         if isinstance(statement, Step):
-            inputs, outputs = map(rewrite, statement.inputs), map(rewrite, statement.outputs)
-            return replace(statement, inputs=tuple(inputs), outputs=tuple(outputs))
+            inputs, outputs = (
+                tuple(map(rewrite, views)) for views in (statement.inputs, statement.outputs)
+            )
+            # A step that stays itself keeps its cached lowering.
+            is_same = inputs + outputs == statement.operands
+            return statement if is_same else replace(statement, inputs=inputs, outputs=outputs)
         return replace(statement, condition=rewrite(statement.condition))
 
     return rewrite_bodies(body, lambda statements: [one(each) for each in statements])

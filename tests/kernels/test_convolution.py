@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from layers import Network, pick
 
 from arenite import Interpreter, KernelRunner, ModelError, Quantization
 from arenite.micro.engines.boards import BOARDS
 from arenite.micro.engines.emulator import EmulatorEngine
+from layers import Network, pick
 from support import assert_same, check_model, litert, need_board, need_programs, run_steps, tflm
 
 FAMILIES = ["portable", "cortex-m0plus", "cortex-m3", "cortex-m4", "cortex-m55", "rv32imc"]

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from layers import Network, pick
 
 from arenite import ArenaError, Interpreter
 from arenite.kernels import Loop
 from arenite.micro.graph import steps_with_turns
+from layers import Network, pick
 from support import check_model, need_board, need_programs
 
 TARGETS = ["portable", "cortex-m0plus", "cortex-m4", "cortex-m55", "rv32imc"]

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from layers import Network
 
 from arenite import Interpreter
 from arenite.arena import Block, Plan
 from arenite.micro.engines.c_engine import CEngine
 from arenite.micro.engines.emulator import EmulatorEngine
+from layers import Network
 from support import need_board, need_programs, tflm
 
 LAYERS = {

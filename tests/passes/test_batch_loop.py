@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from layers import Network
 
 from arenite.kernels import Loop
+from layers import Network
 from support import check_model
 
 

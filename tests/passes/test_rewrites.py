@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from layers import Network
 
 from arenite import Interpreter, Quantization
 from arenite.micro.graph import steps_of
+from layers import Network
 from support import check_model
 
 

@@ -1,0 +1,148 @@
+"""The runs of steps that could be streamed, and estimates of what each would take."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import accumulate
+
+from ....schema import Tensor
+from ...graph import is_in_arena, steps_of
+from ...program import Planner, Program
+from ..dataflow import Dataflow
+from .loops import runs_of
+from .schedule import Schedule
+from .stages import Stage, as_sink, as_stage
+
+_MAX_STAGES = 24
+_MAX_CALLS = 600  # in the code of one chain, each of which takes flash
+_MAX_ROWS = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Chain:
+    """Consecutive statements whose inner tensors nothing else uses."""
+
+    start: int
+    stages: tuple[Stage, ...]
+    resident_bytes: int  # of the whole tensors that are alive around it
+    least_bytes: int  # with the rows that its windows must hold: a quick bound on its peak
+    unstreamed_bytes: int
+
+    @property
+    def stop(self) -> int:
+        return self.start + len(self.stages)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Statements from `start` up to `stop`, streamed by `schedule` or else left as they are."""
+
+    start: int
+    stop: int
+    peak_bytes: int
+    cost: int = 0  # roughly, the instructions that streaming adds
+    schedule: Schedule | None = None
+
+
+class Chains:
+    def __init__(self, default: Program, planner: Planner) -> None:
+        self._planner, self._body = planner, default.graph.body
+        self._flow, lifetimes = Dataflow(default.graph), default.lifetimes
+        self._stages = [as_stage(statement) for statement in self._body]
+        self._times = [[lifetimes.times[step] for step in steps_of([each])] for each in self._body]
+        live_bytes = lifetimes.problem.live_bytes
+        self.peaks = [max((live_bytes[time] for time in times), default=0) for times in self._times]
+        births, deaths = [0] * (len(live_bytes) + 1), [0] * (len(live_bytes) + 1)
+        for owner, buffer in zip(lifetimes.owners, lifetimes.problem.buffers, strict=True):
+            if isinstance(owner, Tensor):
+                births[buffer.first] += buffer.size_bytes
+                deaths[buffer.last + 1] += buffer.size_bytes
+        self._born_by, self._dead_by = list(accumulate(births)), list(accumulate(deaths))
+        self.starting_at = [
+            [chain for chain in self._find(start) if chain.least_bytes < chain.unstreamed_bytes]
+            for start in range(len(self._body))
+        ]
+        self.estimate = cache(self._estimate)
+        self._scratch_bytes = cache(self._band_scratch_bytes)
+
+    def _find(self, start: int) -> Iterator[Chain]:
+        stages: list[Stage] = []
+        rows_of: dict[Tensor, int] = {}  # the inner tensors
+        held_bytes: dict[Tensor, int] = {}
+        read: set[Tensor] = set()
+        unread = inner_bytes = 0
+        for place in range(start, min(start + _MAX_STAGES, len(self._body))):
+            stage = self._stages[place]
+            if stages and not stage:
+                stage = as_sink(self._body[place], stages[-1].rows)
+            if not stage or stage.step.inputs[0].shape[1] > _MAX_ROWS:
+                return
+            inner = [view for view in stage.step.inputs if view.tensor in rows_of]
+            if not all(view.is_whole and view.shape[1] == rows_of[view.tensor] for view in inner):
+                return
+            stages.append(stage)
+            unread -= len(inner)
+            read.update(view.tensor for view in stage.step.inputs)
+            for view in inner if stage.reach > stage.stride else ():
+                held_bytes[view.tensor] = (
+                    min(stage.reach, view.shape[1]) * view.size_bytes // view.shape[1]
+                )
+            output = stage.step.outputs[0]
+            if output.tensor in read:
+                return
+            if rows_of and not unread:
+                alive = self._born_by[self._times[place][0]] - self._dead_by[self._times[start][0]]
+                resident = alive - inner_bytes + (output.tensor.size_bytes if stage.before else 0)
+                least, unstreamed = (
+                    resident + sum(held_bytes.values()),
+                    max(self.peaks[start : place + 1]),
+                )
+                yield Chain(start, tuple(stages), resident, least, unstreamed)
+            readers = self._flow.readers[output.tensor]
+            if stage.before or not (
+                readers and is_in_arena(output.tensor) and self._flow.is_settled(output)
+            ):
+                return
+            rows_of[output.tensor] = stage.rows
+            unread += len(readers)
+            inner_bytes += output.size_bytes
+
+    def _band_scratch_bytes(self, stage: Stage, rows: int) -> int:
+        top, bottom = stage.needs(0, rows)
+        inputs = [view.along(1, top, bottom) for view in stage.step.inputs]
+        band = stage.band(0, inputs, stage.step.outputs[0].along(1, 0, rows))
+        return self._planner.lower(band).scratch_bytes
+
+    def _estimate(self, chain: Chain, band_rows: int) -> Choice | None:
+        stages, schedule = chain.stages, Schedule(chain.stages, band_rows)
+        runs = runs_of(schedule)
+        if sum(len(turns[0]) for turns in runs) > _MAX_CALLS:
+            return None
+        row_bytes = [stage.step.outputs[0].size_bytes // stage.rows for stage in stages[:-1]] + [0]
+        sizes = [rows * each for rows, each in zip(schedule.capacity, row_bytes, strict=True)]
+        passing = [
+            size * (not carried) for size, carried in zip(sizes, schedule.is_carried, strict=True)
+        ]
+        working_bytes = max(
+            passing[index]
+            + sum(passing[source] for source in set(schedule.sources[index]) if source is not None)
+            + self._scratch_bytes(stage, min(band_rows, stage.rows))
+            for index, stage in enumerate(stages)
+        )
+        peak_bytes = chain.resident_bytes + sum(sizes) - sum(passing) + working_bytes
+        overheads = [_call_cost(stage) for stage in stages]
+        cost = sum(
+            len(turns)
+            * (overheads[work.stage] + bool(work.slide) * work.kept_rows * row_bytes[work.stage])
+            for turns in runs
+            for work, _ in turns[0]
+        )
+        return Choice(chain.start, chain.stop, peak_bytes, cost, schedule)
+
+
+def _call_cost(stage: Stage) -> int:
+    """What a band sets up, the rows that it reads again, and a pixel lost to a partial tile."""
+    source, output = stage.step.inputs[0], stage.step.outputs[0]
+    shared_bytes = max(stage.reach - stage.stride, 0) * source.size_bytes // source.shape[1]
+    one_pixel = stage.step.primitive.macs(stage.step) * output.shape[-1] // output.size
+    return 100 + 20 * output.shape[-1] + 2 * shared_bytes + one_pixel

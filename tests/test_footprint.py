@@ -1,0 +1,32 @@
+"""The example model may not grow. After a gain, lower these figures."""
+
+import numpy as np
+import pytest
+
+from arenite.micro.engines.boards import BOARDS
+from arenite.micro.engines.toolchain import run_tool
+from arenite.micro.settings import Settings
+from arenite.tools.benchmark.chips import measure
+from support import IN_CI, ROOT, need_board
+
+COMPILER_VERSION = "12.2"
+# Instructions, flash bytes and RAM bytes.
+RECORD = {
+    "cortex-m4": (1, 1, 1),
+    "cortex-m55": (1, 1, 1),
+    "cortex-m0plus": (1, 1, 1),
+    "rv32imc": (1, 1, 1),
+}
+
+
+@pytest.mark.parametrize("target", RECORD)
+def test_the_example_stays_within_two_percent(target):
+    need_board(target)
+    version = run_tool([BOARDS[target].compiler.split()[0], "-dumpversion"])
+    if not (IN_CI or version.startswith(COMPILER_VERSION)):
+        pytest.skip(f"the record is for GCC {COMPILER_VERSION}")
+    image = np.arange(-128, 128, 4, dtype=np.int8).reshape(1, 8, 8, 1)
+    figures, _ = measure(ROOT / "examples/digits/digits.tflite", Settings(target), [image])
+    assert all(now <= 1.02 * then for now, then in zip(figures, RECORD[target], strict=False)), (
+        figures
+    )

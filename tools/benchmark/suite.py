@@ -1,0 +1,20 @@
+"""The models that are measured, and the peer's figures for them."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+# Titled tables, each a list of rows that starts with its header.
+Tables = Iterator[tuple[str, list[list[str]]]]
+
+PEER = json.loads(Path(__file__).with_name("peer.json").read_text(encoding="utf-8"))["targets"]
+MODELS = list(PEER["cortex-m4"])
+
+
+def first_step(model: Path, kind: str) -> list[np.ndarray]:
+    """The "input" or the "output" arrays of a case's first invoke."""
+    with np.load(model.with_suffix(".npz")) as saved:
+        count = sum(name.startswith(kind) for name in saved)
+        return [saved[f"{kind}_{index}"][0] for index in range(count)]
