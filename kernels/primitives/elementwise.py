@@ -105,13 +105,19 @@ class Copy(Elementwise):
         return replace(call, generics={**call.generics, "T_A": unit, "T_OUTPUT": unit})
 
 
+def widest_unit(views: Sequence[View], distances: Sequence[int]) -> int:
+    """The most bytes that may be moved at once, if the views are addressed by these distances."""
+    distances = [*distances, *(each for view in views for each in (view.offset, view.advance))]
+    unit = next(unit for unit in (4, 2, 1) if all(each % unit == 0 for each in distances))
+    return max(unit, views[0].dtype.itemsize)
+
+
 def _in_widest_units(views: Sequence[View]) -> Sequence[View]:
     """The same bytes as words or half-words, if every run is aligned to them."""
     item_bytes = views[0].dtype.itemsize
     *outer, (count, *inner_steps) = merged_axes(views)
     distances = [count * item_bytes] + [each * item_bytes for axis in outer for each in axis[1:]]
-    distances += [distance for view in views for distance in (view.offset, view.advance)]
-    unit = next(unit for unit in (4, 2, 1) if all(each % unit == 0 for each in distances))
+    unit = widest_unit(views, distances)
     if inner_steps != [1, 1] or unit <= item_bytes:
         return views
     shape = (*(axis[0] for axis in outer), count * item_bytes // unit)

@@ -11,7 +11,8 @@ from ...schema import Shape
 from ..primitive import CCall, Primitive, Status, Step
 from ..targets import Target
 from ..view import View
-from .runs import Runs, unit_generics, widest_unit
+from .elementwise import widest_unit
+from .runs import Runs, unit_generics
 
 
 @dataclass(frozen=True, eq=False)

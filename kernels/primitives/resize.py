@@ -8,7 +8,8 @@ import numpy as np
 from ..fixed_point import rounding_shift_right
 from ..primitive import CCall, Primitive, Step
 from ..targets import Target
-from .runs import unit_generics, widest_unit
+from .elementwise import widest_unit
+from .runs import unit_generics
 
 WEIGHT_BITS = 10
 

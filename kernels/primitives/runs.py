@@ -9,15 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..view import View
-from .elementwise import merged_axes
-
-
-def widest_unit(views: Iterable[View], distances: Iterable[int]) -> int:
-    """The most bytes that may be moved at once, if the views are addressed by these distances."""
-    views, distances = list(views), list(distances)
-    distances += [distance for view in views for distance in (view.offset, view.advance)]
-    unit = next(unit for unit in (4, 2, 1) if not any(each % unit for each in distances))
-    return max(unit, views[0].dtype.itemsize)
+from .elementwise import merged_axes, widest_unit
 
 
 def unit_generics(unit_bytes: int) -> dict[str, Any]:
