@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..schema import Options, Shape
+from ..schema import Options, Shape, limits
 from .checks import require
 from .primitive import Primitive, Step
 
@@ -32,6 +33,9 @@ class Window:
             and max(*stride, *dilation, *window.reach) <= _MAX_REACH,
             f"window {size}, stride {stride} or dilation {dilation} is not in 1..{_MAX_REACH}",
         )
+        limits.check_limit(
+            "values under one window", math.prod(window.reach) * image[3], limits.TENSOR_BYTES
+        )
         extents, padding = [], []
         for extent, reach, step in zip(image[1:3], window.reach, stride, strict=True):
             usable = extent if options["padding"] == "SAME" else extent - reach + 1
@@ -54,6 +58,26 @@ class Window:
     def has_padding(self, source: Shape, output: Shape) -> bool:
         covered = self.padded_extents(output)
         return any(self.padding[i] or covered[i] > source[1 + i] for i in (0, 1))
+
+    def behind(self, rows: slice, columns: slice) -> tuple[Window, slice, slice]:
+        """The window, and the part of the image, that give this part of the output."""
+        padding, parts = [], []
+        for i, part in enumerate((rows, columns)):
+            first, last = (
+                n * self.stride[i] - self.padding[i] for n in (part.start, part.stop - 1)
+            )
+            padding.append(max(-first, 0))
+            parts.append(slice(max(first, 0), max(last + self.reach[i], 0)))
+        return replace(self, padding=(padding[0], padding[1])), parts[0], parts[1]
+
+    def trimmed(self, image: Shape, output: Pair) -> Window:
+        """Less the outer taps that only ever see padding. For a window without dilation."""
+        top, left = (min(self.padding[i], (output[i] - 1) * self.stride[i]) for i in (0, 1))
+        rows, columns = (
+            min(self.size[i] - self.padding[i], image[1 + i]) + before
+            for i, before in enumerate((top, left))
+        )
+        return replace(self, size=(rows, columns), padding=(top, left))
 
     def interior(self, source: np.ndarray, padded: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The part of `padded` that the image fills, and the part of the image that fills it."""
@@ -93,14 +117,23 @@ class Window:
         """
         source, output = step.inputs[0], step.outputs[0]
         batches, rows, columns, _ = output.shape
-        first_row, first_column = (
-            np.clip(np.arange(output.shape[1 + i]) * self.stride[i] - self.padding[i], 0, None)
-            for i in (0, 1)
+
+        def corners(extent: int, bend: int = 0) -> np.ndarray:
+            """The lead is linear between these places on an axis, so it peaks at one of them."""
+            places = 0, bend, bend + 1, *range(max(extent - pixels_ahead - 1, 0), extent)
+            return np.array(sorted({place for place in places if place < extent}), np.int64)
+
+        image, row, column = np.ix_(
+            corners(batches),
+            *(corners(output.shape[1 + i], self.padding[i] // self.stride[i]) for i in (0, 1)),
         )
-        images = np.arange(batches)[:, None, None] * source.shape[1]
-        first_read = ((images + first_row[:, None]) * source.shape[2] + first_column).reshape(-1)
-        still_needed = np.minimum.accumulate(first_read[::-1])[::-1]
-        written = np.minimum(np.arange(still_needed.size) + pixels_ahead, batches * rows * columns)
+        top, left = (
+            np.maximum(place * self.stride[i] - self.padding[i], 0)
+            for i, place in enumerate((row, column))
+        )
+        still_needed = (image * source.shape[1] + top) * source.shape[2] + left
+        pixel = (image * rows + row) * columns + column
+        written = np.minimum(pixel + pixels_ahead, batches * rows * columns)
         source_pixel, output_pixel = (v.shape[3] * v.dtype.itemsize for v in (source, output))
         return max(0, int((written * output_pixel - still_needed * source_pixel).max()))
 

@@ -44,7 +44,7 @@ class Interpreter:
     signature: the name of the entry point.
     batch_size: the first dimension of the inputs that leave it open.
     keep_inputs: leave the inputs intact during invoke.
-    max_while_turns: after this many turns of one WHILE, invoke raises InvokeError.
+    max_while_turns: after this many turns of all WHILE loops together, invoke raises InvokeError.
     preserve_tensors: keep every tensor for `GetTensor`, at the cost of all optimisation.
 
     The remaining arguments are the wheel's.

@@ -4,6 +4,7 @@ Each node is inferred, prepared and, if it can be, folded before the next is loo
 and constants reach their fixed point in one walk. Subgraphs are prepared where they are called.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -12,7 +13,10 @@ from ..kernels import Layer, View
 from ..kernels.checks import describe, require
 from ..kernels.primitives.elementwise import Copy
 from ..schema import ABSENT, Model, Node, Signature, Subgraph, Tensor, limits
+from ..schema.limits import Budget, OverBudget
+from ..schema.model import DTYPES
 from .control_flow import ControlFlow, with_pauses
+from .effort import operation_count, step_count
 from .folding import Folder
 from .graph import Body, Graph, Statement, is_in_arena, rewrite_bodies
 from .nodes import check_storable, checked_inputs, infer_outputs, prepare_steps, with_shape
@@ -117,7 +121,11 @@ class Walk:
         self.tensors: dict[Tensor, Tensor] = {}
         self.blockers: list[str] = []
         self._callers: list[int] = []
-        self._node_count = 0
+        self._nodes = Budget("operators, counting every call", limits.OPERATORS)
+        self._operands = Budget("operands, counting every call", limits.OPERANDS)
+        self._constants = Budget("bytes of constants, counting every use", limits.CONSTANT_BYTES)
+        self._steps = Budget("steps in one invoke", limits.STEPS)
+        self._operations = Budget("operations in one invoke", limits.OPERATIONS)
         self._variables: dict[Tensor, Tensor] = {}
         self._folder = Folder()
         self._control_flow = ControlFlow(self.subgraph)
@@ -137,8 +145,8 @@ class Walk:
         require(index not in self._callers, f"subgraph {index} calls itself")
         limits.check_limit("nesting of subgraphs", len(self._callers), limits.NESTING)
         subgraph = self.model.subgraphs[index]
-        self._node_count += len(subgraph.nodes) + 1
-        limits.check_limit("operators, counting every call", self._node_count, limits.OPERATORS)
+        self._nodes.spend(len(subgraph.nodes) or 1)
+        self._operands.spend(sum(len(x.inputs + x.outputs) for x in (subgraph, *subgraph.nodes)))
         known = self._bind_arguments(subgraph, arguments)
         body: list[Statement] = []
         if is_entry:
@@ -178,7 +186,8 @@ class Walk:
             return known[tensor]
         if tensor.is_variable:
             return known.setdefault(tensor, self._variable(tensor))
-        is_stored = tensor.data is not None or not tensor.size or " " in tensor.type
+        is_unreadable = tensor.type not in DTYPES and tensor.type != "resource"
+        is_stored = tensor.data is not None or not tensor.size or is_unreadable
         require(is_stored, f"{describe(tensor)} is read before anything writes it")
         return tensor
 
@@ -186,15 +195,15 @@ class Walk:
         layer = Layer(index, node.index, node.operator, node.inputs, node.outputs)
         try:
             inputs = [self._value(tensor, known) for tensor in node.inputs]
-            for tensor in node.outputs:
-                is_new = tensor not in known and node.outputs.count(tensor) == 1
+            for tensor, count in Counter(node.outputs).items():
+                is_new = tensor not in known and count == 1
                 require(is_new or tensor.is_variable, f"{describe(tensor)} is written twice")
             body, outputs = self._node(node, inputs)
+        except OverBudget as error:
+            raise OverBudget(f"{layer}: {error}") from None
         except (ModelError, UnsupportedError) as error:
             if isinstance(error, UnsupportedError):
                 self.blockers.append(f"{layer}: {error}")
-                if self._node_count > limits.OPERATORS:
-                    raise
             # After a blocker the shapes are guesses, so a contradiction proves nothing.
             elif not self.blockers:
                 raise ModelError(f"{layer}: {error}") from None
@@ -222,12 +231,15 @@ class Walk:
                     outputs[position].shape == declared.shape, f"{describe(declared)} changes shape"
                 )
                 outputs[position] = self._variable(declared)
+        self._constants.spend(sum(t.size_bytes for t in inputs if t.data is not None))
         steps = prepare_steps(kernel, inputs, outputs)
         # Compressed weights stay compressed. Other constants that are dequantised are needed whole.
         if node.operator != "TFLM_DECODE" and (
             folded := self._folder.fold(steps, outputs, at_any_size=node.operator == "DEQUANTIZE")
         ):
             return (), folded
+        self._steps.spend(step_count(steps))
+        self._operations.spend(operation_count(steps))
         return tuple(steps), outputs
 
 

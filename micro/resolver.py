@@ -3,10 +3,13 @@
 from ..errors import UnsupportedError
 from ..kernels import BUILTINS, Kernel
 from ..schema import Node
+from ..schema.options import OPERATOR_CODES
 
 CONTROL_FLOW = ("IF", "WHILE", "CALL_ONCE", "VAR_HANDLE", "READ_VARIABLE", "ASSIGN_VARIABLE")
 
-_FOR_ACCELERATORS = {
+WITHOUT_SPARSITY = "convert without tf.lite.Optimize.EXPERIMENTAL_SPARSITY"
+_KNOWN_CAUSES = {
+    "DENSIFY": f"sparse weights are not supported; {WITHOUT_SPARSITY}",
     "ethos-u": "the Ethos-U operator runs only on that NPU; use the model from before Vela",
     "edgetpu-custom-op": "it runs only on an Edge TPU; use the model from before edgetpu_compiler",
 }
@@ -44,8 +47,8 @@ def init_kernel(resolver: OpResolver, node: Node) -> Kernel:
 
 
 def _why_missing(node: Node) -> str:
-    if node.operator in _FOR_ACCELERATORS:
-        return _FOR_ACCELERATORS[node.operator]
+    if node.operator in _KNOWN_CAUSES:
+        return _KNOWN_CAUSES[node.operator]
     if node.operator.startswith("Flex"):
         return (
             "a Flex operator needs TensorFlow itself; convert with target_spec.supported_ops = "
@@ -56,6 +59,8 @@ def _why_missing(node: Node) -> str:
             "unknown custom operator; write a Kernel for it and add that to an OpResolver "
             "(--kernels on the command line)"
         )
+    if node.operator not in OPERATOR_CODES:
+        return "this operator is newer than this release; upgrade Arenite, or replace the layer"
     if node.operator in _DYNAMIC_SHAPES:
         return "its output has a dynamic shape; use a fixed-size form, such as a mask or TOPK_V2"
     return "this operator is not supported; replace the layer, or add a Kernel to an OpResolver"

@@ -33,7 +33,7 @@ class Quantization:
     def __eq__(self, other: object) -> bool:
         return (
             isinstance(other, Quantization)
-            and np.array_equal(self.scales, other.scales)
+            and np.array_equal(self.scales, other.scales, equal_nan=True)
             and np.array_equal(self.zero_points, other.zero_points)
             and (self.axis == other.axis or self.scales.size == 1)
         )
@@ -76,8 +76,9 @@ class Tensor:
 
     @property
     def scale(self) -> float:
-        """The first scale, or 0 if the tensor is not quantised."""
-        return float(self.quantization.scales[0]) if self.quantization else 0.0
+        """The first scale, or 0 if there is none or it is not a positive, finite number."""
+        scale = float(self.quantization.scales[0]) if self.quantization else 0.0
+        return scale if 0 < scale < math.inf else 0.0
 
     @property
     def zero_point(self) -> int:

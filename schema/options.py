@@ -10,7 +10,7 @@ import flatbuffers
 import tflite
 
 from ..errors import ModelError
-from .limits import RANK, check_limit
+from .limits import RANK, TENSORS, check_limit
 from .model import Options
 
 
@@ -23,7 +23,7 @@ OPERATOR_CODES = {name: code for code, name in OPERATOR_NAMES.items()}
 TYPE_NAMES = {code: name.lower() for code, name in enum_names(tflite.TensorType).items()}
 TYPE_CODES = {name: code for code, name in TYPE_NAMES.items()}
 
-_ENUM_FIELDS = {
+ENUM_FIELDS = {
     "fused_activation_function": enum_names(tflite.ActivationFunctionType),
     "mode": enum_names(tflite.MirrorPadMode),
     "padding": enum_names(tflite.Padding),
@@ -81,15 +81,17 @@ def read_options(operator: str, stored_type: int = 0, stored: Any = None) -> dic
 
 def _read_field(reader: Any, name: str, accessor: str) -> Any:
     if length := getattr(reader, f"{accessor}Length", None):
-        if name != "boundaries":
-            check_limit(f"length of option {name}", length(), RANK)
+        check_limit(f"length of option {name}", length(), TENSORS if name == "boundaries" else RANK)
         return tuple(getattr(reader, f"{accessor}AsNumpy")().tolist()) if length() else ()
     value = getattr(reader, accessor)()
     if value is None or isinstance(value, bytes):
         return (value or b"").decode(errors="replace")
-    if names := _ENUM_FIELDS.get(name):
+    if names := ENUM_FIELDS.get(name):
         if value not in names:
-            raise ModelError(f"option {name} has the unknown value {value}")
+            raise ModelError(
+                f"option {name} has the unknown value {value}; "
+                "the file is damaged, or needs a newer release of Arenite"
+            )
         return names[value]
     return value
 
@@ -102,7 +104,7 @@ def complete_options(operator: str, given: Options) -> dict[str, Any]:
     for name, value in given.items():
         if name not in options:
             raise ModelError(f"{operator} has no option {name!r}; it has {list(options)}")
-        if name in _ENUM_FIELDS and value not in (known := list(_ENUM_FIELDS[name].values())):
+        if name in ENUM_FIELDS and value not in (known := list(ENUM_FIELDS[name].values())):
             raise ModelError(f"{operator} option {name} is {value!r}; choose from {known}")
     return options | dict(given)
 
@@ -111,7 +113,7 @@ def write_options(builder: flatbuffers.Builder, table: str, options: Options) ->
     values = {}
     for name, accessor in _accessors(table).items():
         value = options[name]
-        if names := _ENUM_FIELDS.get(name):
+        if names := ENUM_FIELDS.get(name):
             value = next(code for code, known in names.items() if known == value)
         elif isinstance(value, str):
             value = builder.CreateString(value)

@@ -4,30 +4,28 @@ import hashlib
 import math
 import os
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import tflite
-from flatbuffers import flexbuffers
-from flatbuffers.number_types import Int32Flags, Uint32Flags
+from flatbuffers.number_types import Int32Flags
 
 from ..errors import Error, ModelError
 from . import compression, limits
-from .int4 import unpack_int4
-from .limits import check_limit
-from .mistakes import explain_foreign_file
-from .model import ABSENT, DTYPES, Model, Node, Quantization, Shape, Signature, Subgraph, Tensor
-from .options import OPERATOR_NAMES, TYPE_NAMES, read_options
+from .fields import pick, quantization_of, shape_of, storage_type, stored_data, tables_of, vector_of
+from .flexbuffer import read_custom_options
+from .limits import Budget, check_limit
+from .mistakes import SAVED_MODEL, explain_damage, explain_foreign_file
+from .model import ABSENT, DTYPES, Model, Node, Signature, Subgraph, Tensor
+from .options import OPERATOR_NAMES, read_options
 
-_Item = TypeVar("_Item")
-# Vtable slots that the package reads wrongly (the first) or does not know.
-_BUILTIN_CODE_SLOT = 10
-_EXTERNAL_BUFFER_SLOT = 24
+_COMPRESSION = compression.METADATA_NAME.decode()
+_BUILTIN_CODE_SLOT = 10  # the package reads this field wrongly
 
 
 def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview) -> Model:
@@ -37,8 +35,11 @@ def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview) -> Mod
     path = Path(source)
     with _reading(str(path)):
         try:
+            if (path / "saved_model.pb").exists():
+                raise ModelError(f"this is {SAVED_MODEL}")
             check_limit("file size in bytes", path.stat().st_size, limits.FILE_BYTES)
-            data = path.read_bytes()
+            with path.open("rb") as file:  # a pipe or a device has no size, and may have no end
+                data = file.read(-1 if path.is_file() else limits.FILE_BYTES + 1)
         except OSError as error:
             raise ModelError(f"cannot be read: {error.strerror}") from None
         return _read(data)
@@ -62,56 +63,38 @@ def _read(data: bytes) -> Model:
     check_limit("file size in bytes", len(data), limits.FILE_BYTES)
     if data[4:8] != b"TFL3":
         raise ModelError(explain_foreign_file(data))
-    with _reading("model"):
-        return _Reader(data).model()
-
-
-def _pick(items: Sequence[_Item], index: int, what: str) -> _Item:
-    if not 0 <= index < len(items):
-        raise ModelError(f"{what} {index} does not exist (there are {len(items)})")
-    return items[index]
-
-
-def _text(raw: bytes | None) -> str:
-    return (raw or b"").decode(errors="replace")
-
-
-def _vector(table: Any, field: str) -> np.ndarray:
-    values = getattr(table, f"{field}AsNumpy")()
-    return values if isinstance(values, np.ndarray) else np.empty(0, np.uint8)
-
-
-def _tables(table: Any, field: str, limit: int) -> list[Any]:
-    count = getattr(table, f"{field}Length")()
-    check_limit(f"number of {field.lower()}", count, limit)
-    return [getattr(table, field)(index) for index in range(count)]
-
-
-def _shape(table: Any, field: str) -> Shape:
-    extents = _vector(table, field)
-    check_limit("rank", extents.size, limits.RANK)
-    return tuple(extents.tolist())
+    try:
+        with _reading("model"):
+            return _Reader(data).model()
+    except Error as error:
+        raise type(error)(explain_damage(data, str(error))) from None
 
 
 class _Reader:
     def __init__(self, data: bytes) -> None:
         self.data = data
+        self.descriptions = Budget("bytes of names, scales and options", limits.DESCRIPTION_BYTES)
+        self.constants = Budget("bytes of constants, counting every use", limits.CONSTANT_BYTES)
+        self.operand_count = Budget("operands", limits.OPERANDS)
         self.root: Any = tflite.Model.GetRootAs(data)
-        self.buffers = _tables(self.root, "Buffers", limits.TENSORS)
-        self.codes = _tables(self.root, "OperatorCodes", limits.OPERATORS)
+        self.buffers = tables_of(self.root, "Buffers", limits.TENSORS)
+        self.codes = tables_of(self.root, "OperatorCodes", limits.OPERATORS)
         self.expanded_bytes = 0
         self.palettes: dict[tuple[int, int], compression.Palette] = {}
-        for entry in _tables(self.root, "Metadata", limits.OPERATORS):
-            if entry.Name() == compression.METADATA_NAME:
-                with _reading("compression metadata"):
-                    if self.palettes:
-                        raise ModelError("it is given twice")
-                    self.palettes = compression.read_palettes(self.buffer(entry.Buffer()).tobytes())
+        metadata = tables_of(self.root, "Metadata", limits.OPERATORS)
+        if found := [e for e in metadata if self.text(e.Name()) == _COMPRESSION]:
+            with _reading("compression metadata"):
+                if len(found) > 1:
+                    raise ModelError("it is given twice")
+                self.palettes = compression.read_palettes(self.buffer(found[0].Buffer()).tobytes())
 
     def model(self) -> Model:
         if (version := self.root.Version()) != 3:
-            raise ModelError(f"schema version {version} is not supported; only version 3 exists")
-        tables = _tables(self.root, "Subgraphs", limits.OPERATORS)
+            raise ModelError(
+                f"it has schema version {version}, and only 3 is known; "
+                "the file is damaged, or needs a newer release of Arenite"
+            )
+        tables = tables_of(self.root, "Subgraphs", limits.OPERATORS)
         if not tables:
             raise ModelError("it has no subgraph")
         check_limit("operators", sum(t.OperatorsLength() for t in tables), limits.OPERATORS)
@@ -123,42 +106,50 @@ class _Reader:
         if self.palettes:
             raise ModelError("its compression metadata names a tensor that does not exist")
         signatures = {
-            _text(table.SignatureKey()): _signature(table, subgraphs)
-            for table in _tables(self.root, "SignatureDefs", len(subgraphs) * 16)
+            self.text(table.SignatureKey()): self.signature(table, subgraphs)
+            for table in tables_of(self.root, "SignatureDefs", limits.OPERATORS)
         }
         digest = hashlib.sha256(self.data).hexdigest()
         return Model(tuple(subgraphs), MappingProxyType(signatures), digest)
 
     def subgraph(self, table: Any, number: int) -> Subgraph:
         tensors, nodes = [], []
-        for index, tensor in enumerate(_tables(table, "Tensors", limits.TENSORS)):
+        for index, tensor in enumerate(tables_of(table, "Tensors", limits.TENSORS)):
             with _reading(f"tensor {index}"):
                 tensors.append(self.tensor(tensor, index, self.palettes.pop((number, index), None)))
-        for index, node in enumerate(_tables(table, "Operators", limits.OPERATORS)):
+        for index, node in enumerate(tables_of(table, "Operators", limits.OPERATORS)):
             with _reading(f"node {index}"):
                 nodes.append(self.node(node, index, tensors))
-        inputs, outputs = _operands(table, "Inputs", tensors), _operands(table, "Outputs", tensors)
-        return Subgraph(_text(table.Name()), tuple(tensors), tuple(nodes), inputs, outputs)
+        inputs, outputs = (
+            self.operands(table, "Inputs", tensors),
+            self.operands(table, "Outputs", tensors),
+        )
+        return Subgraph(self.text(table.Name()), tuple(tensors), tuple(nodes), inputs, outputs)
 
     def tensor(self, table: Any, index: int, palette: compression.Palette | None) -> Tensor:
-        shape, signature = _shape(table, "Shape"), _shape(table, "ShapeSignature")
+        shape, signature = shape_of(table, "Shape"), shape_of(table, "ShapeSignature")
         # Tools that edit a graph leave signatures stale, so only their open axes count.
         open_axes = {axis for axis, extent in enumerate(signature) if extent == -1}
         declared = tuple(-1 if axis in open_axes else extent for axis, extent in enumerate(shape))
         shape = tuple(1 if extent == -1 else extent for extent in shape)
         if min(shape, default=0) < 0:
             raise ModelError(f"its shape {shape} has a negative extent")
-        type_name = _storage_type(table)
+        type_name = storage_type(table)
         data = None
         if type_name in DTYPES:
-            size = math.prod(max(extent, 1) for extent in shape)
-            check_limit("size in bytes", size * DTYPES[type_name].itemsize, limits.TENSOR_BYTES)
-            data = None if palette else _values(self.buffer(table.Buffer()), type_name, shape)
+            size_bytes = math.prod(max(extent, 1) for extent in shape) * DTYPES[type_name].itemsize
+            check_limit("size in bytes", size_bytes, limits.TENSOR_BYTES)
+            raw = self.buffer(table.Buffer())
+            self.constants.spend(size_bytes if raw.size else 0)
+            data = None if palette else stored_data(raw, type_name, shape)
+        if scaling := table.Quantization():
+            self.descriptions.spend(vector_of(scaling, "ZeroPoint").nbytes)
+            self.descriptions.spend(vector_of(scaling, "Scale").nbytes)
         tensor = Tensor(
-            name=_text(table.Name()) or f"tensor_{index}",
+            name=self.text(table.Name()) or f"tensor_{index}",
             shape=shape,
             type=type_name,
-            quantization=_quantization(table.Quantization(), type_name, shape),
+            quantization=quantization_of(scaling, type_name, shape),
             data=data,
             is_variable=bool(table.IsVariable()),
             declared_shape=declared if declared or table.HasRank() else None,
@@ -168,110 +159,61 @@ class _Reader:
         self.expanded_bytes += tensor.size * DTYPES.get(type_name, DTYPES["int8"]).itemsize
         check_limit("expanded size of compressed tensors", self.expanded_bytes, limits.FILE_BYTES)
         packed, values = self.buffer(table.Buffer()), self.buffer(palette.value_buffer)
+        self.constants.spend(values.size)
         return replace(tensor, data=compression.expand(tensor, packed, values, palette.index_bits))
 
     def buffer(self, index: int) -> np.ndarray:
         if index == 0 and not self.buffers:
             return np.empty(0, np.uint8)
-        table = _pick(self.buffers, index, "buffer")
+        table = pick(self.buffers, index, "buffer")
         if table.Offset() > 1:
             return np.frombuffer(self.data, np.uint8, table.Size(), table.Offset())
-        return _vector(table, "Data")
+        return vector_of(table, "Data")
 
     def node(self, table: Any, index: int, tensors: Sequence[Tensor]) -> Node:
-        entry = _pick(self.codes, table.OpcodeIndex(), "operator code")
+        entry = pick(self.codes, table.OpcodeIndex(), "operator code")
         newer_field = entry._tab.GetSlot(_BUILTIN_CODE_SLOT, 0, Int32Flags)
         code = max(entry.DeprecatedBuiltinCode(), newer_field)
         is_custom = code == tflite.BuiltinOperator.CUSTOM
         if is_custom:
-            operator, options = _text(entry.CustomCode()), self.custom_options(table)
+            operator, options = self.text(entry.CustomCode()), self.custom_options(table)
         else:
             operator = OPERATOR_NAMES.get(code, f"builtin operator {code}")
             options = read_options(operator, table.BuiltinOptionsType(), table.BuiltinOptions())
-        inputs = _operands(table, "Inputs", tensors, may_be_absent=True)
-        outputs = _operands(table, "Outputs", tensors)
+            self.descriptions.spend(sum(len(v) for v in options.values() if isinstance(v, Sized)))
+        inputs = self.operands(table, "Inputs", tensors, may_be_absent=True)
+        outputs = self.operands(table, "Outputs", tensors)
         return Node(operator, inputs, outputs, MappingProxyType(options), is_custom, index)
 
     def custom_options(self, table: Any) -> dict[str, Any]:
         """A FlexBuffers map by convention; anything else is handed on as `custom_options`."""
         start = table.LargeCustomOptionsOffset()
         raw = self.data[start : start + table.LargeCustomOptionsSize()] if start > 1 else b""
-        raw = raw or _vector(table, "CustomOptions").tobytes()
-        try:
-            return dict(flexbuffers.GetRoot(raw).AsMap.Value) if raw else {}
-        except Exception:  # the library has no error type of its own
-            return {"custom_options": raw}
+        raw = raw or vector_of(table, "CustomOptions").tobytes()
+        return read_custom_options(raw, self.descriptions)
 
-
-def _operands(
-    table: Any, field: str, tensors: Sequence[Tensor], may_be_absent: bool = False
-) -> tuple[Tensor, ...]:
-    indices = _vector(table, field)
-    check_limit(f"number of {field.lower()}", indices.size, limits.TENSORS)
-    return tuple(
-        ABSENT if index == -1 and may_be_absent else _pick(tensors, index, "tensor")
-        for index in indices.tolist()
-    )
-
-
-def _storage_type(table: Any) -> str:
-    """The type's name, with a prefix that no kernel accepts if the storage is not plain."""
-    name = TYPE_NAMES.get(table.Type(), f"type {table.Type()} (newer than this release)")
-    if table.Sparsity() is not None:
-        return f"sparse {name}"
-    if table._tab.GetSlot(_EXTERNAL_BUFFER_SLOT, 0, Uint32Flags):
-        return f"{name} stored in another file"
-    if (quantization := table.Quantization()) is not None and quantization.DetailsType():
-        return f"blockwise-quantised {name}"
-    return name
-
-
-def _values(raw: np.ndarray, type_name: str, shape: Shape) -> np.ndarray | None:
-    count, dtype = math.prod(shape), DTYPES[type_name]
-    if not raw.size:
-        return None
-    needed = (count + 1) // 2 if type_name == "int4" else count * dtype.itemsize
-    if raw.size < needed:
-        raise ModelError(
-            f"{type_name}{list(shape)} needs {needed} bytes; its buffer has {raw.size}"
+    def operands(
+        self, table: Any, field: str, tensors: Sequence[Tensor], may_be_absent: bool = False
+    ) -> tuple[Tensor, ...]:
+        indices = vector_of(table, field)
+        self.operand_count.spend(indices.size)
+        return tuple(
+            ABSENT if index == -1 and may_be_absent else pick(tensors, index, "tensor")
+            for index in indices.tolist()
         )
-    if type_name == "int4":
-        values = unpack_int4(raw[:needed], count)
-    elif type_name == "bool":
-        values = raw[:needed] != 0
-    else:
-        values = np.require(raw[:needed].view(dtype), requirements="A")
-    values.flags.writeable = False
-    return values.reshape(shape)
 
+    def signature(self, table: Any, subgraphs: Sequence[Subgraph]) -> Signature:
+        tensors = pick(subgraphs, table.SubgraphIndex(), "a signature's subgraph").tensors
+        self.operand_count.spend(table.InputsLength() + table.OutputsLength())
+        inputs, outputs = (
+            {
+                self.text(entry.Name()): pick(tensors, entry.TensorIndex(), "a signature's tensor")
+                for entry in tables_of(table, field, limits.TENSORS)
+            }
+            for field in ("Inputs", "Outputs")
+        )
+        return Signature(table.SubgraphIndex(), MappingProxyType(inputs), MappingProxyType(outputs))
 
-def _quantization(table: Any, type_name: str, shape: Shape) -> Quantization | None:
-    if table is None or type_name not in DTYPES or DTYPES[type_name].kind not in "iu":
-        return None
-    scales, zero_points = _vector(table, "Scale"), _vector(table, "ZeroPoint")
-    if not scales.size or not zero_points.size:
-        return None
-    if zero_points.size not in (1, scales.size):
-        raise ModelError(f"it has {scales.size} scales but {zero_points.size} zero points")
-    # Real files give a one-dimensional bias the axis of its weights.
-    axis = table.QuantizedDimension() if len(shape) > 1 and scales.size > 1 else 0
-    if scales.size > 1 and _pick(shape, axis, "quantised axis") != scales.size:
-        raise ModelError(f"it has {scales.size} scales for axis {axis} of shape {list(shape)}")
-    if not (np.isfinite(scales) & (scales >= 0)).all():
-        raise ModelError("a scale is negative or not finite")
-    bounds = np.iinfo(DTYPES[type_name])
-    if int(zero_points.min()) < bounds.min or int(zero_points.max()) > bounds.max:
-        raise ModelError(f"a zero point is outside the range of {type_name}")
-    return Quantization(scales, zero_points, axis)
-
-
-def _signature(table: Any, subgraphs: Sequence[Subgraph]) -> Signature:
-    tensors = _pick(subgraphs, table.SubgraphIndex(), "a signature's subgraph").tensors
-    inputs, outputs = (
-        {
-            _text(entry.Name()): _pick(tensors, entry.TensorIndex(), "a signature's tensor")
-            for entry in _tables(table, field, limits.TENSORS)
-        }
-        for field in ("Inputs", "Outputs")
-    )
-    return Signature(table.SubgraphIndex(), MappingProxyType(inputs), MappingProxyType(outputs))
+    def text(self, raw: bytes | None) -> str:
+        self.descriptions.spend(len(raw or b""))
+        return (raw or b"").decode(errors="replace")

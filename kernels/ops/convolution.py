@@ -43,12 +43,19 @@ def layer_arithmetic(
         is_per_tensor or scaling.scales.size == channels,
         f"{describe(weights)} needs {channels} scales",
     )
+    require(not (scaling.scales < 0).any(), f"{describe(weights)} has a negative scale")
+    # A dead channel's scale can be 0 / 0. TFLM makes the multiplier 0 of what is not finite.
+    scales = np.nan_to_num(scaling.scales, posinf=0)
     if source.type == "float32":
         support(not scaling.zero_points.any(), "hybrid weights must be symmetric; quantise them so")
-        return Arithmetic(clamp, weight_scales=scaling.scales)
+        return Arithmetic(clamp, weight_scales=scales)
 
-    require_quantized(source, output)
-    products = source.scale * scaling.scales.astype(np.float64)
+    require_quantized(output)
+    require(
+        source.quantization and not source.quantization.scales[0] < 0,
+        f"{describe(source)} needs a positive scale and a zero point",
+    )
+    products = source.scale * scales.astype(np.float64)
     has_weight_offset = is_per_tensor and (is_dense or source.type == "uint8")
     multiplier = Multiplier.of_each(products / output.scale)
     is_int16 = source.type == "int16"

@@ -19,7 +19,8 @@ class MaxPool(Kernel):
         (source,) = inputs
         require_rank(source, 4)
         size = self.options["filter_height"], self.options["filter_width"]
-        self.window, extents = Window.of(self.options, source.shape, size)
+        window, extents = Window.of(self.options, source.shape, size)
+        self.window = window.trimmed(source.shape, extents)
         return [((source.shape[0], *extents, source.shape[3]), source.type)]
 
     def prepare(self, inputs: Tensors, outputs: Tensors) -> Steps:

@@ -11,6 +11,11 @@ from ...kernels.primitive import c_type
 from .library import Declarator, Library
 
 _LINE_CHARACTERS = 100
+_VALUES_AT_ONCE = 1 << 20  # each is a Python string for a moment
+_RANGES = {
+    **{f"uint{bits}_t": range(2**bits) for bits in (8, 16, 32, 64)},
+    **{f"int{bits}_t": range(-(2 ** (bits - 1)), 2 ** (bits - 1)) for bits in (8, 16, 32, 64)},
+}
 
 
 def comment_text(text: str) -> str:
@@ -25,9 +30,7 @@ def float_literal(value: float, suffix: str = "f") -> str:
 
 
 def _integer_literal(value: int, type_name: str) -> str:
-    if sized := re.fullmatch(r"(u?int\d+)_t", type_name):
-        bounds = np.iinfo(sized[1])
-        assert bounds.min <= value <= bounds.max, f"{value} does not fit {type_name}"
+    assert value in _RANGES.get(type_name, (value,)), f"{value} does not fit {type_name}"
     if value in (-(2**31), -(2**63)):
         return f"({value + 1} - 1)"
     return f"{value}u" if value >= 2**31 and type_name.startswith("u") else str(value)
@@ -43,13 +46,19 @@ def _array_text(values: np.ndarray, type_name: str) -> str:
     flat = values.reshape(-1)
     if values.dtype == np.float16:
         flat = flat.view(np.uint16)
+    starts = range(0, flat.size, _VALUES_AT_ONCE)
+    blocks = (_lines(flat[start : start + _VALUES_AT_ONCE], type_name) for start in starts)
+    return "{\n  " + ",\n  ".join(blocks) + "}"
+
+
+def _lines(flat: np.ndarray, type_name: str) -> str:
     if flat.dtype.itemsize < 4:
         items = list(map(str, flat.astype(np.int32).tolist()))
     else:
         items = [literal(item, type_name) for item in flat.tolist()]
     per_line = max(1, _LINE_CHARACTERS // (max(map(len, items)) + 1))
     lines = (",".join(items[start : start + per_line]) for start in range(0, len(items), per_line))
-    return "{\n  " + ",\n  ".join(lines) + "}"
+    return ",\n  ".join(lines)
 
 
 class Constants:

@@ -22,9 +22,9 @@ class StatementWriter:
         self.custom_sources: dict[str, None] = {}
         self._layer_numbers = {layer: n for n, layer in enumerate(program.prepared.layers)}
 
-    def body(self, body: Body, depth: int = 1) -> Iterator[str]:
+    def body(self, body: Body) -> Iterator[str]:
         for layer, statements in groupby(body, key=lambda each: getattr(each, "layer", None)):
-            lines = [line for each in statements for line in self._statement(each, depth)]
+            lines = [line for each in statements for line in self._statement(each)]
             if layer:
                 lines = self._as_layer(layer, lines)
             yield from (f"  {line}" for line in lines)
@@ -35,24 +35,23 @@ class StatementWriter:
         title = comment_text(f"{layer} {shapes}".strip())
         return [f"/* {title} */", f"AR_LAYER_BEGIN({number});", *lines, f"AR_LAYER_END({number});"]
 
-    def _statement(self, statement: Statement, depth: int) -> list[str]:
+    def _statement(self, statement: Statement) -> list[str]:
         if isinstance(statement, Step):
             return [self._call(statement)]
-        inner = [*self.body(statement.body, depth + 1)]
+        inner = [*self.body(statement.body)]
         if isinstance(statement, Loop):
             return [f"for (int32_t turn = 0; turn < {statement.count}; turn++) {{", *inner, "}"]
         condition = f"*{self._address(statement.condition)}"
         if isinstance(statement, If):
-            otherwise = [*self.body(statement.otherwise, depth + 1)]
+            otherwise = [*self.body(statement.otherwise)]
             if not inner:
                 return [f"if (!{condition}) {{", *otherwise, "}"]
             return [f"if ({condition}) {{", *inner, "} else {", *otherwise, "}"]
-        turns = f"turns{depth}"
         return [
-            f"for (uint32_t {turns} = 0;; {turns}++) {{",
-            *self.body(statement.test, depth + 1),
+            "for (;;) {",
+            *self.body(statement.test),
             f"  if (!{condition}) break;",
-            f"  if ({turns} == AR_MAX_WHILE_TURNS) return AR_ERROR_LOOP_LIMIT;",
+            "  if (while_turns++ == AR_MAX_WHILE_TURNS) return AR_ERROR_LOOP_LIMIT;",
             *inner,
             "}",
         ]

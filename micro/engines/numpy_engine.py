@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,6 +15,7 @@ from ...kernels import Layer, Loop, Status, Step, View, Workspace
 from ...kernels.primitive import Action
 from ...schema import Tensor, limits
 from ..graph import If, Statement, While
+from .parts import is_large, parts_of
 
 if TYPE_CHECKING:
     from ...arena import Block
@@ -69,11 +71,14 @@ class Binder:
         self._max_while_turns = max_while_turns
         self._wrap = wrap
         self._workspace = Workspace()
+        self._workspace_of_parts = Workspace()
+        self._while_turns = 0  # of all loops together, so that nesting cannot multiply the limit
 
     def program(self, body: Iterable[Statement]) -> Action:
         run = self._body(body)
 
         def invoke() -> None:
+            self._while_turns = 0
             with np.errstate(all="ignore"):  # C overflows and makes NaN in silence too
                 run()
 
@@ -121,14 +126,13 @@ class Binder:
         test = self._body(statement.test)
 
         def run() -> None:
-            for _ in range(self._max_while_turns):
-                test()
-                if not condition:
-                    return
-                body()
             test()
-            if condition:
-                raise InvokeError(Status.LOOP_LIMIT.meaning)
+            while condition:
+                if self._while_turns == self._max_while_turns:
+                    raise InvokeError(Status.LOOP_LIMIT.meaning)
+                self._while_turns += 1
+                body()
+                test()
 
         return run
 
@@ -148,7 +152,10 @@ class Binder:
         )
         if is_staged:
             outputs[0] = self._workspace.array(first.shape, first.dtype)
-        compute = step.primitive.bind(step, inputs + outputs, self._workspace)
+        if is_large(step):
+            compute = partial(self._run_in_parts, step, inputs + outputs)
+        else:
+            compute = step.primitive.bind(step, inputs + outputs, self._workspace)
 
         def compute_and_store() -> None:
             compute()
@@ -156,3 +163,8 @@ class Binder:
 
         action = compute_and_store if is_staged else compute
         return self._wrap(step, action) if self._wrap else action
+
+    def _run_in_parts(self, step: Step, arrays: list[np.ndarray]) -> None:
+        for part, shares in parts_of(step, arrays):
+            self._workspace_of_parts.start_step()
+            part.primitive.bind(part, shares, self._workspace_of_parts)()
