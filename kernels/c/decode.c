@@ -3,7 +3,8 @@
 /* Up to 16 bits, from the high bit of each byte down. */
 AR_INLINE uint32_t ar_peek_bits(const uint8_t *stream, uint32_t position, uint32_t count) {
   const uint8_t *bytes = stream + (position >> 3);
-  const uint32_t ahead = (uint32_t)bytes[0] << 24 | (uint32_t)bytes[1] << 16 | (uint32_t)bytes[2] << 8;
+  const uint32_t ahead =
+      (uint32_t)bytes[0] << 24 | (uint32_t)bytes[1] << 16 | (uint32_t)bytes[2] << 8;
   return ahead << (position & 7) >> (32 - count);
 }
 
@@ -29,7 +30,8 @@ AR_KERNEL void ar_decode_pruned(T_VALUE *output, const uint8_t *stream, const T_
   for (int32_t position = 0; position < count;) {
     for (int32_t channel = 0; channel < channels; channel++) {
       for (int32_t i = 0; i < run; i++, position++) {
-        output[position] = stream[position >> 3] << (position & 7) & 128 ? *table++ : zeros[channel];
+        const int is_stored = stream[position >> 3] << (position & 7) & 128;
+        output[position] = is_stored ? *table++ : zeros[channel];
       }
     }
   }

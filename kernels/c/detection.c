@@ -75,7 +75,8 @@ typedef struct {
   float *scores;
 } ar_detections;
 
-AR_INLINE ar_detections ar_no_detections(float *boxes, float *classes, float *scores, int32_t size) {
+AR_INLINE ar_detections ar_no_detections(float *boxes, float *classes, float *scores,
+                                         int32_t size) {
   const ar_detections found = {boxes, classes, scores};
   memset(boxes, 0, 4 * sizeof(float) * (size_t)size);
   memset(classes, 0, sizeof(float) * (size_t)size);

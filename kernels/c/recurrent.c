@@ -1,6 +1,6 @@
 /* The parts of an LSTM and an SVDF that are not matrix products.
  *
- * An LSTM's products are [batches][4][units], with gates in the order input, forget, cell, output. */
+ * An LSTM's products are [batches][4][units], with gates ordered input, forget, cell, output. */
 
 typedef struct {
   float limit;
@@ -47,7 +47,8 @@ AR_KERNEL void ar_lstm_cell(const ar_lstm_cell_parameters *p, const int16_t *of_
       const int32_t total = ar_scale_output(&p->kept, gates[1] * *cell) +
                             ar_scale_output(&p->admitted, gates[0] * gates[2]);
       const int32_t limited = *cell++ = (int16_t)AR_CLAMP(total, low, high);
-      *hidden++ = (T_OUTPUT)ar_scale_output(&p->emitted, gates[3] * ar_tanh16(&p->cell_tanh, limited));
+      const int32_t squashed = ar_tanh16(&p->cell_tanh, limited);
+      *hidden++ = (T_OUTPUT)ar_scale_output(&p->emitted, gates[3] * squashed);
     }
   }
 }

@@ -12,7 +12,8 @@ AR_INLINE int32_t ar_taper(const ar_taper_parameters *p, int32_t sample, int32_t
 }
 
 /* At INT16_MIN the peak wraps, as TFLM's does. */
-AR_KERNEL void ar_auto_scale(const int16_t *samples, int16_t *output, int32_t *bits, int32_t count) {
+AR_KERNEL void ar_auto_scale(const int16_t *samples, int16_t *output, int32_t *bits,
+                             int32_t count) {
   int32_t peak = 0;
   for (int32_t i = 0; i < count; i++) {
     const int32_t value = samples[i];
@@ -68,7 +69,8 @@ AR_KERNEL void ar_subtract_noise(const ar_subtract_noise_parameters *p, const ui
     const uint32_t scaled = signal[i] << p->noise_bits;
     const uint64_t mixed =
         (uint64_t)scaled * p->signal_shares[i & 1] + (uint64_t)noise[i] * p->noise_shares[i & 1];
-    const uint32_t estimate = (uint32_t)(mixed >> p->share_bits), limited = AR_MIN(estimate, scaled);
+    const uint32_t estimate = (uint32_t)(mixed >> p->share_bits);
+    const uint32_t limited = AR_MIN(estimate, scaled);
     const uint32_t least = (uint32_t)((uint64_t)signal[i] * p->floor_share >> p->share_bits);
     noise[i] = p->limits_noise ? limited : estimate;
     output[i] = AR_MAX((scaled - limited) >> p->noise_bits, least);

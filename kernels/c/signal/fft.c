@@ -138,7 +138,7 @@ AR_KERNEL void ar_fft_stages(const ar_fft *p, T_VALUE *values) {
   }
 }
 
-/* The step between the spectrum of the real signal and that of its pairs, for points k and n - k. */
+/* Between the spectrum of the real signal and that of its pairs, for points k and n - k. */
 AR_INLINE void ar_mix_mirrored(const ar_fft *p, const T_VALUE *values, int32_t k,
                                ar_complex *results) {
   const T_VALUE *const mirror = values + 2 * (p->points - k);
