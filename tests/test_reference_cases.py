@@ -18,7 +18,8 @@ MODELS = [
     for path in sorted((FOLDER / folder).glob("*.tflite"))
 ]
 SHARDS = 6
-SANITISED = "-O1 -std=c99 -Wall -Wextra -Werror -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
+STRICT = "-O1 -std=c99 -Wall -Wextra -pedantic -Werror"
+SANITISED = f"{STRICT} -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
 
 
 def operator_cases(shard):
@@ -35,7 +36,7 @@ def test_model_in_numpy(model):
 @pytest.mark.parametrize("model", MODELS)
 def test_model_in_c_with_the_smallest_arena(model, monkeypatch):
     need_programs("cc")
-    monkeypatch.setenv("CFLAGS", "-O1 -std=c99 -Wall -Wextra -Werror")
+    monkeypatch.setenv("CFLAGS", STRICT)
     cases.replay(model, engine="c", target="cortex-m4", arena_size="min")
 
 

@@ -49,7 +49,9 @@ AR_INLINE int32_t ar_rescale(int32_t value, ar_multiplier by) {
   if (by.exponent >= 0) {
     return ar_doubling_high_multiply(ar_shift_left(value, by.exponent), by.mantissa);
   }
-  return ar_rounding_shift_right(ar_doubling_high_multiply(value, by.mantissa), -by.exponent);
+  /* A negative value takes one less, so that its ties go down. */
+  const int32_t high = ar_doubling_high_multiply(value, by.mantissa);
+  return ar_wrapping_add(ar_wrapping_add(high, high >> 31) >> (-by.exponent - 1), 1) >> 1;
 }
 
 /* Rescales a 64-bit accumulator, rounding once, with a 16-bit mantissa. The exponent is below 15. */

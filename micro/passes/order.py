@@ -13,15 +13,14 @@ _WORK = 12_000  # partial orders kept, over all lengths
 _MAX_WIDTH = 48
 _CHOICES = 6  # of the steps that are ready, only so many are tried
 
-_Chosen = tuple[int, "_Chosen"] | None
-
 
 class _Partial(NamedTuple):
     peak_bytes: int
     live_bytes: int
     done: int  # a bit for each statement
     ready: tuple[int, ...]
-    chosen: _Chosen  # a linked list, last first
+    last: int = -1
+    earlier: "_Partial | None" = None
 
 
 def reorder_steps(graph: Graph, planner: Planner) -> Graph:
@@ -58,7 +57,7 @@ class _Search:
         count = len(self.needs)
         width = max(1, min(_MAX_WIDTH, _WORK // count))
         ready = tuple(place for place in range(count) if not self.needs[place])
-        beam = [_Partial(0, 0, self.start, ready, None)]
+        beam = [_Partial(0, 0, self.start, ready)]
         for _ in range(count):
             moves: dict[int, tuple[int, int, int, int]] = {}
             for index, partial in enumerate(beam):
@@ -72,10 +71,10 @@ class _Search:
             beam = [
                 self.extended(beam[index], place, peak, live) for peak, live, place, index in best
             ]
-        order, chosen = [], beam[0].chosen
-        while chosen:
-            place, chosen = chosen
-            order.append(place)
+        order, partial = [], beam[0]
+        while partial.earlier:
+            order.append(partial.last)
+            partial = partial.earlier
         return order[::-1]
 
     def memory_after(self, partial: _Partial, place: int) -> tuple[int, int]:
@@ -90,4 +89,4 @@ class _Search:
         released = [each for each in self.followers[place] if not self.needs[each] & ~done]
         # Those just released go first, so that finishing a branch is always among the choices.
         ready = (*released, *(each for each in partial.ready if each != place))
-        return _Partial(peak_bytes, live_bytes, done, ready, (place, partial.chosen))
+        return _Partial(peak_bytes, live_bytes, done, ready, place, partial)

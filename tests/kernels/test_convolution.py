@@ -9,7 +9,17 @@ from arenite import Interpreter, KernelRunner, ModelError, Quantization
 from arenite.micro.engines.boards import BOARDS
 from arenite.micro.engines.emulator import EmulatorEngine
 from layers import Network, pick
-from support import assert_same, check_model, litert, need_board, need_programs, run_steps, tflm
+from support import (
+    assert_same,
+    check_kernel,
+    check_model,
+    litert,
+    need_board,
+    need_programs,
+    random_values,
+    run_steps,
+    tflm,
+)
 
 FAMILIES = ["portable", "cortex-m0plus", "cortex-m3", "cortex-m4", "cortex-m55", "rv32imc"]
 TYPES = ["int8", "int16", "uint8", "float32"]
@@ -147,3 +157,14 @@ def test_hybrid_weights_act_as_if_dequantised(engine):
 def test_mismatched_channels_are_named():
     with pytest.raises(ModelError, match=r"CONV_2D.*channels of float32\[1, 4, 4, 3\]"):
         KernelRunner("CONV_2D", [np.zeros((1, 4, 4, 3), "f"), np.zeros((2, 1, 1, 2), "f")])
+
+
+@given(seed=seeds, padding=st.sampled_from(["SAME", "VALID"]))
+def test_three_dimensions(engine, seed, padding):
+    rng = np.random.default_rng(seed)
+    source = random_values(rng, (rng.integers(1, 3), *rng.integers(5, 8, 3), 3), "float32")
+    weights = random_values(rng, (*rng.integers(1, 4, 3), 3, 5), "float32")
+    names = [name for axis in "dhw" for name in (f"stride_{axis}", f"dilation_{axis}_factor")]
+    options = dict(zip(names, rng.integers(1, 3, 6).tolist(), strict=True))
+    inputs = [source, weights, random_values(rng, 5, "float32")]
+    check_kernel("CONV_3D", inputs, litert, padding=padding, engine=engine, **options)

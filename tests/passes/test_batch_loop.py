@@ -1,4 +1,4 @@
-"""Where the batch loop starts and ends. A running sum over the batch is the step that needs all of it."""
+"""Where the batch loop starts and ends. The step that needs the whole batch is a CUMSUM."""
 
 import numpy as np
 import pytest

@@ -43,7 +43,7 @@ class Finishing:
         return bias if self.form == "wide" else bias.astype(np.int32)
 
     def table(self, by_field: bool, order: Any = slice(None)) -> tuple[np.ndarray, dict[str, int]]:
-        """The scales as ar_scale_at reads them. Vector code wants each field in a row of its own."""
+        """The scales as ar_scale_at reads them. Vector code wants a row for each field."""
         scales = self.scales[order]
         is_shared = bool((scales == scales[0]).all())
         if is_shared:
