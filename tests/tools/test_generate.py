@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from arenite import Interpreter, KernelRunner, Quantization, generate_c
+from arenite.errors import ToolchainError
 from arenite.micro.engines.toolchain import run_tool
 from support import need_programs, shared_cases
 
@@ -39,6 +40,17 @@ def test_the_code_is_clean_and_exports_only_its_interface(compiler, target):
     exported = {name.removeprefix("net_") for kind, name in symbols if kind in "TRDB"}
     assert exported == {"input0", "output0", "reset", "invoke", "self_test"}
     assert not [name for kind, name in symbols if kind in "bd" or "alloc" in name]
+
+
+def test_a_processor_with_a_small_int_is_refused():
+    need_programs("clang")
+    generate_c("digits.tflite", ".", "net")
+    for header in ("math.h", "string.h"):
+        Path(header).touch()
+    with pytest.raises(ToolchainError, match="needs an int of 32 bits"):
+        run_tool(
+            ["clang", "--target=msp430", "-ffreestanding", "-I.", "-E", "net.c", "-o", "net.i"]
+        )
 
 
 @pytest.mark.usefixtures("running_sum")
