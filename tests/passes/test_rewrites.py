@@ -26,9 +26,18 @@ def test_reshapes_cost_nothing(engine, network):
 
 def test_contiguous_splits_and_concatenations_are_views(engine, network):
     halves = network.builder.add("SPLIT", [1, network.input(1, 8, 4, 4)], num_splits=2)
-    pooled = [network.pool(half, "MAX_POOL_2D", (2, 2), stride_h=2, stride_w=2) for half in halves]
-    joined = network.builder.add("CONCATENATION", pooled, axis=1)
-    assert primitives(check_model(*network.finish(joined), engine=engine)) == ["Pool", "Pool"]
+    padded = [
+        network.builder.add("PAD", [half, [[0, 0], [0, 0], [0, 0], [0, 60]]]) for half in halves
+    ]
+    joined = network.builder.add("CONCATENATION", padded, axis=1)
+    assert primitives(check_model(*network.finish(joined), engine=engine)) == ["Pad", "Pad"]
+
+
+def test_a_slice_that_would_keep_a_large_tensor_alive_is_copied(engine, network):
+    row = network.builder.add("SLICE", [network.input(1, 64, 4, 4), [0, 9, 0, 0], [1, 1, 4, 4]])
+    output = network.add(row, network.conv(network.conv(row, 512, (1, 1)), 4, (1, 1)))
+    interpreter = check_model(*network.finish(output), engine=engine, target="cortex-m4")
+    assert primitives(interpreter) == ["Copy", "Conv", "Conv", "QuantizedAdd"]
 
 
 @pytest.mark.parametrize(("offset", "expected"), [(0, ["Conv"]), (1, ["Pad", "Conv"])])

@@ -4,6 +4,7 @@ from ..data.fitting import is_quantized
 from .layers import Comparison
 
 _LIKE_TFLM = "Arenite follows TFLite Micro, as `--runtime tflm` shows"
+_NO_RESCALING = "LiteRT rescales RELU6 to its output, and TFLite Micro keeps the input's scale"
 # By operator and output type, with the largest difference that the cause explains.
 _IN_LITERT = {
     ("FULLY_CONNECTED", "int8"): (1, "LiteRT rounds int8 FULLY_CONNECTED once, TFLite Micro twice"),
@@ -11,6 +12,8 @@ _IN_LITERT = {
         255,
         "LiteRT's int8 LSTM rounds differently, and the state carries that from step to step",
     ),
+    ("RELU6", "int8"): (255, _NO_RESCALING),
+    ("RELU6", "int16"): (65535, _NO_RESCALING),
     ("RSQRT", "int16"): (65535, "LiteRT computes int16 RSQRT by another method"),
 }
 

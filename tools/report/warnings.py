@@ -22,6 +22,13 @@ def find_warnings(program: Program) -> list[str]:
         if any(tensor.data is not None and is_quantized(tensor) for tensor in layer.inputs)
     ]
     without_c = [step.layer for step, call in program.calls.items() if not call.function]
+    unscaled = [
+        layer
+        for layer in layers
+        if layer.operator == "RELU6"
+        and layer.inputs[0].type in ("int8", "int16")
+        and layer.inputs[0].quantization != layer.outputs[0].quantization
+    ]
     warnings = []
     if floats and is_quantised:
         warnings.append(
@@ -35,6 +42,11 @@ def find_warnings(program: Program) -> list[str]:
         )
     if floats and target in BOARDS and not BOARDS[target].has_fpu:
         warnings.append(f"{target} has no FPU, so float layers run in software: {_listed(floats)}")
+    if unscaled:
+        warnings.append(
+            f"as in TFLite Micro, {_listed(unscaled)} ignores its output's scale, so the results "
+            "are not those of training; use RELU there, or a layer that can fuse RELU6"
+        )
     if program.state_bytes:
         warnings.append(
             f"{program.state_bytes:,} bytes of state persist between invokes; "
