@@ -12,10 +12,10 @@ from support import IN_CI, ROOT, need_board
 COMPILER_VERSION = "12.2"
 # Instructions, flash bytes and RAM bytes.
 RECORD = {
-    "cortex-m4": (1, 1, 1),
-    "cortex-m55": (1, 1, 1),
-    "cortex-m0plus": (1, 1, 1),
-    "rv32imc": (1, 1, 1),
+    "cortex-m4": (97_305, 12_016, 1_924),
+    "cortex-m55": (46_063, 11_044, 2_884),
+    "cortex-m0plus": (442_313, 12_100, 1_844),
+    "rv32imc": (235_622, 13_864, 2_072),
 }
 
 

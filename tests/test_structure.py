@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+from dataclasses import is_dataclass
 from importlib.util import resolve_name
 
 import arenite
@@ -35,7 +36,9 @@ def public_surface():
     for name in arenite.__all__:
         item = getattr(arenite, name)
         assert item.__doc__, name
-        yield name + parameters(item if inspect.isfunction(item) else vars(item).get("__init__"))
+        # Users receive a Model or a Tensor, and never make one.
+        constructor = None if is_dataclass(item) else vars(item).get("__init__")
+        yield name + parameters(item if inspect.isfunction(item) else constructor)
         for member, value in vars(item).items():
             if not member.startswith("_"):
                 function = getattr(value, "__func__", value)
