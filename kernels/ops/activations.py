@@ -112,9 +112,12 @@ class HardSwish(Unary):
 def _hard_swish_table(source: Tensor, output: Tensor) -> np.ndarray:
     """x times a ramp from 0 at -3 to 1 at 3, all in 16 bits."""
     x = (Lookup.domain(source.dtype) - source.zero_point) << 7
-    to_output = Multiplier.of(source.scale / 128 / output.scale)
+    # Only LiteRT has the uint8 form, and it works out the multipliers in float32.
+    real = np.float32 if source.type == "uint8" else np.float64
+    scale = real(source.scale / 128)
+    to_output = Multiplier.of(float(scale / real(output.scale)))
     support(to_output.exponent <= 0, "its output scale is too small; quantise again")
-    to_ramp = Multiplier.of(source.scale / 128 / (3 / 32768))
+    to_ramp = Multiplier.of(float(scale / real(3 / 32768)))
     if to_ramp.exponent > 0:
         nearly = _times16(_saturated16(x << (to_ramp.exponent - 1)), to_ramp)
         signed_ramp = _saturated16(2 * nearly)
