@@ -54,7 +54,7 @@ AR_INLINE int32_t ar_rescale(int32_t value, ar_multiplier by) {
   return ar_wrapping_add(ar_wrapping_add(high, high >> 31) >> (-by.exponent - 1), 1) >> 1;
 }
 
-/* Rescales a 64-bit accumulator, rounding once, with a 16-bit mantissa. The exponent is below 15. */
+/* Rescales a 64-bit accumulator, rounding once, by a 16-bit mantissa and an exponent below 15. */
 AR_INLINE int32_t ar_rescale_wide(int64_t value, ar_multiplier by) {
   const int32_t coarse = by.mantissa < 0x7FFF0000 ? (by.mantissa + (1 << 15)) >> 16 : 0x7FFF;
   const int64_t product = (int64_t)((uint64_t)value * (uint64_t)(int64_t)coarse);

@@ -22,7 +22,8 @@ typedef struct {
 
 #define ar_pool_end_max(total, count) (total)
 
-#define ar_pool_end_average(total, count) (((total) + ((total) > 0 ? (count) : -(count)) / 2) / (count))
+#define ar_pool_end_average(total, count) \
+  (((total) + ((total) > 0 ? (count) : -(count)) / 2) / (count))
 
 #define ar_pool_end_average_float(total, count) ((total) / (float)(count))
 
@@ -41,7 +42,9 @@ AR_INLINE void ar_pool_lanes(ar_cells cells, T_NUMBER *totals) {
   for (int32_t at = 0; cells.rows--; at += cells.row_gap) {
     for (int32_t left = cells.columns; left; left--, at += N_CHANNELS) {
       AR_UNROLL(N_LANES)
-      for (int lane = 0; lane < N_LANES; lane++) totals[lane] = F_COMBINE(totals[lane], cell[at + lane]);
+      for (int lane = 0; lane < N_LANES; lane++) {
+        totals[lane] = F_COMBINE(totals[lane], cell[at + lane]);
+      }
     }
   }
 }
@@ -93,18 +96,20 @@ AR_INLINE void ar_pool_average_helium(ar_cells cells, int32_t *totals) {
 
 AR_KERNEL void ar_pool(const ar_pool_parameters *p, const T_VALUE *input, T_VALUE *output) {
   const ar_window *w = &p->window;
-  for (int32_t batch = 0; batch < w->batches; batch++, input += w->input_y * w->input_x * N_CHANNELS) {
+  const int32_t image_size = w->input_y * w->input_x * N_CHANNELS;
+  for (int32_t batch = 0; batch < w->batches; batch++, input += image_size) {
     for (int32_t y = 0; y < w->output_y; y++) {
       const int32_t top = y * w->stride_y - w->padding_y, first_y = AR_MAX(top, 0);
       const int32_t rows = AR_MIN(top + w->filter_y, w->input_y) - first_y;
       for (int32_t x = 0; x < w->output_x; x++, output += N_CHANNELS) {
         const int32_t left = x * w->stride_x - w->padding_x, first_x = AR_MAX(left, 0);
         const int32_t columns = AR_MIN(left + w->filter_x, w->input_x) - first_x;
+        const int32_t row_gap = (w->input_x - columns) * N_CHANNELS;
         const T_VALUE *corner = input + (first_y * w->input_x + first_x) * N_CHANNELS;
         for (int32_t next = 0; next < N_CHANNELS; next += N_LANES) {
           /* A last group that would be short repeats some channels instead. */
           const int32_t channel = N_CHANNELS % N_LANES ? AR_MIN(next, N_CHANNELS - N_LANES) : next;
-          const ar_cells cells = {corner + channel, rows, columns, (w->input_x - columns) * N_CHANNELS};
+          const ar_cells cells = {corner + channel, rows, columns, row_gap};
           T_NUMBER totals[N_LANES];
           F_POOL_LANES(cells, totals);
           AR_UNROLL(4)

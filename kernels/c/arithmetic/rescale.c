@@ -33,7 +33,8 @@ typedef struct {
 } ar_change_scale_parameters;
 
 AR_INLINE int32_t ar_change_scale(const ar_change_scale_parameters *p, int32_t x) {
-  return ar_scale_output(&p->output, (int32_t)(((uint32_t)x - (uint32_t)p->zero_point) << p->shift));
+  const uint32_t centred = (uint32_t)x - (uint32_t)p->zero_point;
+  return ar_scale_output(&p->output, (int32_t)(centred << p->shift));
 }
 
 /* Rounds with ties away from zero, and needs no maths library. */

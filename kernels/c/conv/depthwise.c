@@ -27,6 +27,10 @@ AR_INLINE void ar_copy_row(T_PLANE *cells, const T_INPUT *values) {
   ar_copy_cells(cells + x * N_LANES, values + x * N_INPUT_CHANNELS, N_USED_X % N_UNROLL_ROW);
 }
 
+AR_INLINE int32_t ar_cell_of_tap(int32_t tap) {
+  return tap / N_FILTER_X * N_DILATION_Y * N_PLANE_X + tap % N_FILTER_X * N_DILATION_X;
+}
+
 /* `rows` rows of outputs from the top of the plane, in plain C. `filter` numbers the weights. */
 AR_INLINE void ar_filter_plane(const T_PLANE *plane, const ar_layer *layer, int32_t filter,
                                T_OUTPUT *output, int32_t rows) {
@@ -42,22 +46,22 @@ AR_INLINE void ar_filter_plane(const T_PLANE *plane, const ar_layer *layer, int3
 
   for (; rows; rows--, plane += N_STRIDE_Y * N_PLANE_X * N_CELL_STEP) {
     const T_PLANE *corner = plane;
-    for (int32_t x = 0; x < N_OUTPUT_X; x++, corner += N_STRIDE_X * N_CELL_STEP, output += N_CHANNELS) {
+    for (int32_t x = 0; x < N_OUTPUT_X; x++, corner += N_STRIDE_X * N_CELL_STEP) {
       T_OUTPUT pixel[N_LANES];
       AR_UNROLL(1)
       for (int lane = 0; lane < N_LANES; lane++) {
         T_SUM sum = 0;
         AR_UNROLL(N_UNROLL_TAPS)
         for (int32_t tap = 0; tap < TAPS; tap++) {
-          const int32_t cell = tap / N_FILTER_X * N_DILATION_Y * N_PLANE_X + tap % N_FILTER_X * N_DILATION_X;
           const T_NUMBER weight = N_HELD_TAPS ? held[tap] : (T_NUMBER)weights[tap * N_LANES + lane];
-          sum += (T_SUM)(corner[cell * N_CELL_STEP + lane] * weight);
+          sum += (T_SUM)(corner[ar_cell_of_tap(tap) * N_CELL_STEP + lane] * weight);
         }
         pixel[lane] = N_LANES == 1 ? ar_finish(&own, sum, first_bias, first_scale)
                                    : ar_finish(&own, sum, own.bias[filter + lane],
                                                ar_scale_at(own.scales, filter + lane));
       }
       for (int lane = 0; lane < N_LANES; lane++) output[lane] = pixel[lane];
+      output += N_CHANNELS;
     }
   }
 }
@@ -100,7 +104,8 @@ AR_KERNEL void ar_depthwise(const ar_layer *layer, const T_INPUT *input, T_OUTPU
         if (y + N_BAND_ROWS < extent.output && REACH > N_STRIDE_Y) {
           kept = REACH - N_STRIDE_Y;
           /* The band is at least as tall as what is kept, so these do not overlap. */
-          memcpy(scratch, scratch + N_BAND_ROWS * N_STRIDE_Y * ROW, (size_t)kept * ROW * sizeof zero);
+          memcpy(scratch, scratch + N_BAND_ROWS * N_STRIDE_Y * ROW,
+                 (size_t)kept * ROW * sizeof zero);
         }
       }
     }

@@ -16,10 +16,12 @@ AR_INLINE void ar_filter_plane_dsp(const int16_t *plane, const ar_layer *layer, 
       for (int32_t index = 0; index < N_FILTER_Y * PAIRS; index++) {
         const int32_t row = index / PAIRS, pair = index % PAIRS;
         const uint32_t word = weights[row * WORDS + pair / N_PAIRS_PER_WORD];
-        const uint32_t taps = N_PAIRS_PER_WORD == 1 ? word : pair % 2 ? ar_odd_bytes(word) : ar_even_bytes(word);
+        const uint32_t taps =
+            N_PAIRS_PER_WORD == 1 ? word : pair % 2 ? ar_odd_bytes(word) : ar_even_bytes(word);
         const int16_t *cells = plane + row * N_DILATION_Y * N_PLANE_X + x * N_STRIDE_X + 2 * pair;
         left = ar_dual_multiply_add(ar_load_word(cells), taps, left);
-        if (N_OUTPUT_X > 1) right = ar_dual_multiply_add(ar_load_word(cells + N_STRIDE_X), taps, right);
+        if (N_OUTPUT_X == 1) continue;
+        right = ar_dual_multiply_add(ar_load_word(cells + N_STRIDE_X), taps, right);
       }
       output[x * N_CHANNELS] = ar_finish(layer, left, bias, scale);
       if (N_OUTPUT_X % 2 && x + 1 == N_OUTPUT_X) break;

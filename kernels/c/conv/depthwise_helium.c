@@ -16,7 +16,8 @@ AR_INLINE void ar_copy_row_helium(int16_t *cells, const int8_t *values) {
 #define AR_HELIUM_FINISH_LANES(sums, half)                                               \
   "vldrw.u32 q2, [%[record], #32 + " half "]\n vldrw.u32 q3, [%[record], #64 + " half "]\n" \
   ".if N_SHIFTS_LEFT\n"                                                                  \
-  "vmov.i32 q7, #0\n vmax.s32 q6, q3, q7\n vmin.s32 q3, q3, q7\n vshl.s32 " sums ", " sums ", q6\n" \
+  "vmov.i32 q7, #0\n vmax.s32 q6, q3, q7\n vmin.s32 q3, q3, q7\n"                           \
+  "vshl.s32 " sums ", " sums ", q6\n" \
   ".endif\n"                                                                             \
   AR_HELIUM_RESCALE(sums)
 
@@ -30,13 +31,15 @@ AR_INLINE void ar_filter_plane_helium(const int16_t *plane, const ar_layer *laye
 #if AR_HAS_HELIUM
     const void *cells, *weights;
     __asm__ volatile(
-        "mov lr, #N_LOW\n vdup.16 q4, lr\n mov lr, #N_HIGH\n vdup.16 q5, lr\n movw lr, #N_OUTPUT_X\n"
+        "mov lr, #N_LOW\n vdup.16 q4, lr\n mov lr, #N_HIGH\n vdup.16 q5, lr\n"
+        "movw lr, #N_OUTPUT_X\n"
         "1: vldrw.u32 q0, [%[record]]\n vldrw.u32 q1, [%[record], #16]\n"
         "add %[weights], %[record], #96\n mov %[cells], %[corner]\n"
         ".rept N_FILTER_Y\n"
         ".rept N_FILTER_X\n"
         "vldrh.u16 q2, [%[cells]], #16 * N_DILATION_X\n vldrb.s16 q3, [%[weights]], #8\n"
-        "vmullb.s16 q6, q2, q3\n vadd.i32 q0, q0, q6\n vmullt.s16 q7, q2, q3\n vadd.i32 q1, q1, q7\n"
+        "vmullb.s16 q6, q2, q3\n vadd.i32 q0, q0, q6\n"
+        "vmullt.s16 q7, q2, q3\n vadd.i32 q1, q1, q7\n"
         ".endr\n"
         "add %[cells], %[next_row]\n"
         ".endr\n"
@@ -45,7 +48,8 @@ AR_INLINE void ar_filter_plane_helium(const int16_t *plane, const ar_layer *laye
         "vmax.s16 q2, q2, q4\n vmin.s16 q2, q2, q5\n vstrb.16 q2, [%[output]]\n"
         "addw %[output], %[output], #N_CHANNELS\n addw %[corner], %[corner], #16 * N_STRIDE_X\n"
         "le lr, 1b\n"
-        : [corner] "+&r"(corner), [output] "+&l"(output), [cells] "=&r"(cells), [weights] "=&l"(weights)
+        : [corner] "+&r"(corner), [output] "+&l"(output), [cells] "=&r"(cells),
+          [weights] "=&l"(weights)
         : [record] "r"(record), [zero] "r"(N_ZERO_POINT),
           [next_row] "r"(16 * (N_DILATION_Y * N_PLANE_X - N_FILTER_X * N_DILATION_X))
         : "lr", "q0", "q1", "q2", "q3", "q4", "q5", "q6", "q7", "memory");
@@ -56,8 +60,8 @@ AR_INLINE void ar_filter_plane_helium(const int16_t *plane, const ar_layer *laye
         const ar_scale scale = {own[8], own[16], N_ZERO_POINT};
         uint32_t sum = 0;
         for (int32_t tap = 0; tap < N_FILTER_Y * N_FILTER_X; tap++) {
-          const int32_t cell = tap / N_FILTER_X * N_DILATION_Y * N_PLANE_X + tap % N_FILTER_X * N_DILATION_X;
-          sum += (uint32_t)(corner[cell * 8 + lane] * ((const int8_t *)(record + 24))[tap * 8 + lane]);
+          const int32_t weight = ((const int8_t *)(record + 24))[tap * 8 + lane];
+          sum += (uint32_t)(corner[ar_cell_of_tap(tap) * 8 + lane] * weight);
         }
         output[lane] = ar_finish(layer, sum, own[0], scale);
       }

@@ -121,8 +121,9 @@ AR_INLINE void ar_dot_pairs_plain(const T_PATCH *patches, const uint32_t *weight
   ".endif\n"
 
 #if AR_HAS_DSP
-AR_NAKED void ar_dot_three_pixels(AR_UNUSED const int16_t *patches, AR_UNUSED const uint32_t *weights,
-                                  AR_UNUSED uint32_t *sums, AR_UNUSED int32_t groups) {
+AR_NAKED void ar_dot_three_pixels(AR_UNUSED const int16_t *patches,
+                                  AR_UNUSED const uint32_t *weights, AR_UNUSED uint32_t *sums,
+                                  AR_UNUSED int32_t groups) {
   __asm__("push {r0, r2-r11, lr}\n"
           "1:\n" AR_ASM_GROUP_OF_THREE
           "ldm sp, {r0, r2, r3}\n"

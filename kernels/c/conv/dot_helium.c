@@ -85,7 +85,9 @@ AR_NAKED void ar_finish_vectors(AR_UNUSED const uint32_t *sums, AR_UNUSED const 
           "dlstp.32 lr, r12\n"
           "1: vldrw.u32 q1, [r1], #16\n"
           "vldrw.u32 q2, [r2], #16 * N_SCALE_STEP\n vldrw.u32 q3, [r6], #16 * N_SCALE_STEP\n"
-          ".if N_SHIFTS_LEFT\n vmov.i32 q7, #0\n vmax.s32 q4, q3, q7\n vmin.s32 q3, q3, q7\n .endif\n"
+          ".if N_SHIFTS_LEFT\n"
+          "vmov.i32 q7, #0\n vmax.s32 q4, q3, q7\n vmin.s32 q3, q3, q7\n"
+          ".endif\n"
           ".if N_PIXELS == 3\n"
           AR_HELIUM_FINISH_PIXEL("[r0, #8 * N_CHUNK]", "r5")
           AR_HELIUM_FINISH_PIXEL("[r0, #4 * N_CHUNK]", "r4")
@@ -93,9 +95,13 @@ AR_NAKED void ar_finish_vectors(AR_UNUSED const uint32_t *sums, AR_UNUSED const 
           AR_HELIUM_FINISH_PIXEL("[r0], #16", "r3")
           "letp lr, 1b\n vpop {d8-d15}\n pop {r4-r8, pc}\n");
 }
-#define ar_finish_tile_helium(layer, sums, starts, output, first, count)                          \
-  ((void)(starts), ar_finish_vectors(sums, (layer)->bias + (first),                               \
-                                     (layer)->scales + (first) * N_SCALE_STEP, (output) + (first), count))
+AR_INLINE void ar_finish_tile_helium(const ar_layer *layer, const uint32_t *sums,
+                                     const uint32_t *starts, int8_t *output, int32_t first,
+                                     int32_t count) {
+  const int32_t *factors = layer->scales + first * N_SCALE_STEP;
+  (void)starts;
+  ar_finish_vectors(sums, layer->bias + first, factors, output + first, count);
+}
 #else
 #define ar_finish_tile_helium ar_finish_tile
 #endif

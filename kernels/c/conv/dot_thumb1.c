@@ -44,7 +44,9 @@ AR_INLINE void ar_dot_thumb1(const int8_t *patch, const uint8_t *weights, uint32
   for (int32_t channel = 0; channel < groups * N_LANES; channel++) {
     const uint8_t *filter = weights + channel / N_LANES * N_GROUP_STEP + channel % N_LANES;
     sums[channel] = 0;
-    for (int32_t k = 0; k < N_PATCH_STEP; k++) sums[channel] += (uint32_t)(patch[k] * filter[k * N_LANES]);
+    for (int32_t k = 0; k < N_PATCH_STEP; k++) {
+      sums[channel] += (uint32_t)(patch[k] * filter[k * N_LANES]);
+    }
   }
 }
 #endif

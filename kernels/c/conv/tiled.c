@@ -7,7 +7,8 @@ AR_INLINE void ar_put_values(T_PATCH *patch, int32_t start, const T_INPUT *value
   for (int32_t k = 0; k < count; k++) patch[start + k] = values[k];
 }
 
-AR_INLINE void ar_put_unrolled(T_INPUT *patch, int32_t start, const T_INPUT *values, int32_t count) {
+AR_INLINE void ar_put_unrolled(T_INPUT *patch, int32_t start, const T_INPUT *values,
+                               int32_t count) {
   patch += start;
   for (; count; count -= N_UNROLL_VALUES, patch += N_UNROLL_VALUES, values += N_UNROLL_VALUES) {
     AR_UNROLL(N_UNROLL_VALUES)
@@ -42,7 +43,8 @@ AR_INLINE void ar_gather_patch(T_GATHERED *patch, const T_INPUT *image, int32_t 
     const int32_t start = (y * N_INPUT_X + x + first) * N_INPUT_CHANNELS;
     F_PUT(patch, run * RUN, taps == N_RUN_TAPS ? image + start : padding, RUN);
     if (N_RUN_TAPS > 1 && taps > 0 && taps != N_RUN_TAPS) {
-      F_PUT_SOME(patch, run * RUN + first * N_INPUT_CHANNELS, image + start, taps * N_INPUT_CHANNELS);
+      F_PUT_SOME(patch, run * RUN + first * N_INPUT_CHANNELS, image + start,
+                 taps * N_INPUT_CHANNELS);
     }
   }
 }
@@ -112,7 +114,8 @@ AR_KERNEL void ar_conv(const ar_layer *layer, const T_INPUT *input, T_OUTPUT *ou
     for (int32_t y = 0; y < extent.output; y++) {
       for (int32_t x = 0; x < N_OUTPUT_X; x++) {
         T_PATCH *patch = patches + filled * N_PATCH_STEP;
-        T_GATHERED *gathered = N_STAGE_AT ? (T_GATHERED *)(scratch + N_STAGE_AT) : (T_GATHERED *)patch;
+        T_GATHERED *gathered =
+            N_STAGE_AT ? (T_GATHERED *)(scratch + N_STAGE_AT) : (T_GATHERED *)patch;
         ar_gather_patch(gathered, input, extent.input, y * N_STRIDE_Y - extent.padding,
                   x * N_STRIDE_X - N_PADDING_X, layer->padding);
         F_UNSTAGE(patch, gathered);

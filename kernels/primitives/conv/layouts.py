@@ -23,7 +23,12 @@ class Layout:
     weights: np.ndarray  # a row for each group of `lanes` channels
     generics: dict[str, Any] = field(default_factory=dict)
     weight_offset: int = 0  # by how much the stored weights are too high
-    is_paired: bool = False  # the DSP form: interleaved patches, and the bias among the weights
+    is_paired: bool = False  # the DSP form, which has the bias among the weights
+
+    @property
+    def is_interleaved(self) -> bool:
+        """Whether patches are widened pairs, with the pixels taking turns."""
+        return self.is_paired and self.patch_type == np.int16
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Lowers an ungrouped convolution to c/conv/tiled.c."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,72 +17,26 @@ _MAX_FUSED_CHANNELS = 2046  # two rows of them must fit the offset of a store
 _SHORT_RUN_BYTES = 16
 
 
+class _Tile(NamedTuple):
+    """The part that turns patches into outputs."""
+
+    layout: Layout
+    layer: dict[str, Any]  # the fields of ar_layer
+    generics: dict[str, Any]
+    sums_bytes: int
+
+
 def lower_tiled(window: Window, filters: Filters, step: Step, target: Target) -> CCall:
     source, output = step.inputs[0], step.outputs[0]
     geometry = Geometry.of(window, source.shape, output.shape)
-    pixels, channels = output.size // filters.channels, filters.channels
-    in_vectors = (
-        target.family == "helium"
-        and source.dtype == output.dtype == np.int8
-        and not (filters.arithmetic.weight_zero_point or filters.is_int4)
-    )
-    finishing = choose_finishing(filters, source.dtype, may_shorten=not in_vectors)
-    bias, is_wide = finishing.bias_as_stored(), finishing.form == "wide"
-    inner_bias = np.zeros(channels, np.int32) if is_wide else bias
-    layout = choose_layout(
-        Job(filters, source.dtype, pixels, geometry.is_pointwise, inner_bias), target.family
-    )
-    is_fused = (
-        layout.is_paired
-        and layout.pixels == 3
-        and finishing.has_assembly
-        and output.dtype == np.int8
-        and not (channels % 2 or layout.weight_offset or channels > _MAX_FUSED_CHANNELS)
-    )
-    scales, steps = finishing.table(by_field=target.family in ("host", "helium"))
-    if is_fused:
-        scales, steps = finishing.scales, {"N_SCALE_STEP": 3, "N_FIELD_STEP": 1}
-    chunk = min(channels + -channels % 4, _CHUNK_CHANNELS.get(target.family, 16))
-    chunk = 2 if is_fused else chunk + -chunk % layout.lanes
-    has_bias = is_wide or not layout.is_paired
-    is_widened = layout.is_paired and layout.patch_type == np.int16
-    generics = {
-        **finishing.generics(source.dtype, output.dtype),
-        **geometry.generics(),
-        **layout.generics,
-        **steps,
-        "T_WEIGHT": layout.weights.dtype,
-        "T_PATCH": layout.patch_type,
-        "N_PIXELS": layout.pixels,
-        "N_LANES": layout.lanes,
-        "N_CHUNK": chunk,
-        "N_DEPTH": filters.matrix.shape[1],
-        "N_GROUP_STEP": layout.weights.shape[1],
-        "N_PATCH_STEP": 2 if is_widened else layout.padded_depth,
-        "N_WEIGHT_OFFSET": layout.weight_offset,
-        "N_UNROLL_TOTAL": largest_factor(filters.matrix.shape[1], 16)
-        if layout.weight_offset
-        else 1,
-        "N_HAS_BIAS": int(has_bias),
-        "F_PATCH_INDEX": "ar_pair_index" if is_widened else "ar_row_index",
-        "F_PATCH_TOTAL": "ar_pairs_total" if is_widened else "ar_row_total",
-        "F_TILE": "ar_tile_of_three" if is_fused else "ar_tile",
-        "F_FINISH_TILE": "ar_finish_tile_helium" if in_vectors else "ar_finish_tile",
-    }
-    layer = {
-        "weights": layout.weights,
-        "bias": bias if has_bias else None,
-        "scales": scales,
-        "padding": geometry.padding_run(filters.arithmetic.input_zero_point, source.dtype),
-        **filters.arithmetic.clamp._asdict(),
-    }
-    sums_bytes = 0 if is_fused else 4 * layout.pixels * chunk
-    has_partial_tile = pixels % layout.pixels > 0
+    layout, layer, generics, sums_bytes = _tile(geometry, filters, step, target)
+    tiles, spare_pixels = divmod(output.size // filters.channels, layout.pixels)
     is_as_patches = (layout.patch_type, layout.padded_depth) == (source.dtype, source.shape[3])
-    if geometry.is_pointwise and is_as_patches and not (is_widened or has_partial_tile):
-        arguments = {"layer": layer, "tiles": pixels // layout.pixels}
+    if geometry.is_pointwise and is_as_patches and not (layout.is_interleaved or spare_pixels):
         leads = {0: window.lead_bytes(step, layout.pixels)}
-        return CCall("ar_conv_direct", arguments, generics, sums_bytes, leads)
+        return CCall(
+            "ar_conv_direct", {"layer": layer, "tiles": tiles}, generics, sums_bytes, leads
+        )
 
     gathering, stage_bytes = _gathering(geometry, layout, source.dtype, target)
     patch_bytes = layout.pixels * layout.padded_depth * layout.patch_type.itemsize
@@ -93,11 +47,67 @@ def lower_tiled(window: Window, filters: Filters, step: Step, target: Target) ->
         "N_STAGE_AT": sums_at + sums_bytes if stage_bytes else 0,
         "N_TILE_AT": tile_at,
     }
-    tile_bytes = has_partial_tile * layout.pixels * channels * output.dtype.itemsize
-    arguments = {"layer": layer, "rows": geometry.rows}
-    return CCall(
-        "ar_conv", arguments, generics, tile_at + tile_bytes, {0: window.lead_bytes(step, 0)}
+    tile_bytes = layout.pixels * filters.channels * output.dtype.itemsize if spare_pixels else 0
+    arguments, leads = {"layer": layer, "rows": geometry.rows}, {0: window.lead_bytes(step, 0)}
+    return CCall("ar_conv", arguments, generics, tile_at + tile_bytes, leads)
+
+
+def _tile(geometry: Geometry, filters: Filters, step: Step, target: Target) -> _Tile:
+    source, output = step.inputs[0].dtype, step.outputs[0].dtype
+    channels, depth = filters.matrix.shape
+    in_vectors = (
+        target.family == "helium"
+        and source == output == np.int8
+        and not (filters.arithmetic.weight_zero_point or filters.is_int4)
     )
+    finishing = choose_finishing(filters, source, may_shorten=not in_vectors)
+    bias, is_wide = finishing.bias_as_stored(), finishing.form == "wide"
+    inner_bias = np.zeros(channels, np.int32) if is_wide else bias
+    job = Job(filters, source, step.outputs[0].size // channels, geometry.is_pointwise, inner_bias)
+    layout = choose_layout(job, target.family)
+    is_fused = (
+        layout.is_paired
+        and layout.pixels == 3
+        and finishing.has_assembly
+        and output == np.int8
+        and not (channels % 2 or layout.weight_offset or channels > _MAX_FUSED_CHANNELS)
+    )
+    if is_fused:
+        scales, steps, chunk = finishing.scales, {"N_SCALE_STEP": 3, "N_FIELD_STEP": 1}, 2
+    else:
+        scales, steps = finishing.table(by_field=target.family in ("host", "helium"))
+        chunk = min(channels + -channels % 4, _CHUNK_CHANNELS.get(target.family, 16))
+        chunk += -chunk % layout.lanes
+    has_bias = is_wide or not layout.is_paired
+    generics = {
+        **finishing.generics(source, output),
+        **geometry.generics(),
+        **layout.generics,
+        **steps,
+        "T_WEIGHT": layout.weights.dtype,
+        "T_PATCH": layout.patch_type,
+        "N_PIXELS": layout.pixels,
+        "N_LANES": layout.lanes,
+        "N_CHUNK": chunk,
+        "N_DEPTH": depth,
+        "N_GROUP_STEP": layout.weights.shape[1],
+        "N_PATCH_STEP": 2 if layout.is_interleaved else layout.padded_depth,
+        "N_WEIGHT_OFFSET": layout.weight_offset,
+        "N_UNROLL_TOTAL": largest_factor(depth, 16) if layout.weight_offset else 1,
+        "N_HAS_BIAS": int(has_bias),
+        "F_PATCH_INDEX": "ar_pair_index" if layout.is_interleaved else "ar_row_index",
+        "F_PATCH_TOTAL": "ar_pairs_total" if layout.is_interleaved else "ar_row_total",
+        "F_TILE": "ar_tile_of_three" if is_fused else "ar_tile",
+        "F_FINISH_TILE": "ar_finish_tile_helium" if in_vectors else "ar_finish_tile",
+    }
+    layer = {
+        "weights": layout.weights,
+        "bias": bias if has_bias else None,
+        "scales": scales,
+        "padding": geometry.padding_run(filters.arithmetic.input_zero_point, source),
+        **filters.arithmetic.clamp._asdict(),
+    }
+    return _Tile(layout, layer, generics, 0 if is_fused else 4 * layout.pixels * chunk)
 
 
 def _gathering(
@@ -115,10 +125,8 @@ def _gathering(
     elif gathered != source:
         put = put_some = "ar_put_values"
     elif target.family == "helium":
-        put, put_some = (
-            "ar_put_bytes" if run * source.itemsize <= 4 else "ar_put_vectors",
-            "ar_put_vectors",
-        )
+        put_some = "ar_put_vectors"
+        put = "ar_put_bytes" if run * source.itemsize <= 4 else put_some
     elif target.family in ("thumb1", "wide"):  # their libraries copy odd addresses a byte at a time
         put, put_some = "ar_put_unrolled", "ar_put_few"
     else:

@@ -5,8 +5,9 @@
 
 enum { GUARD_BYTES = 64, POISON = 0xA5 };
 /* Aligned to MODEL_ALIGN and no better, so that code which assumes more is caught. */
-static uint8_t arena[MODEL_ALIGN + MODEL_ARENA_BYTES + 2 * GUARD_BYTES] __attribute__((aligned(64)));
-static uint8_t state[MODEL_ALIGN + MODEL_STATE_BYTES + 2 * GUARD_BYTES] __attribute__((aligned(64)));
+enum { MARGIN_BYTES = MODEL_ALIGN + 2 * GUARD_BYTES };
+static uint8_t arena[MARGIN_BYTES + MODEL_ARENA_BYTES] __attribute__((aligned(64)));
+static uint8_t state[MARGIN_BYTES + MODEL_STATE_BYTES] __attribute__((aligned(64)));
 #define INSIDE(region) ((region) + MODEL_ALIGN + GUARD_BYTES)
 
 static struct {
