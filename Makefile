@@ -15,7 +15,7 @@ demo: .venv/installed
 
 test: .venv/installed-test
 	@sh scripts/install-tools test
-	$(BIN)/pytest --numprocesses auto $(PYTEST_FLAGS)
+	$(BIN)/pytest --numprocesses auto --dist worksteal $(PYTEST_FLAGS)
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .

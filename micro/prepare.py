@@ -20,7 +20,7 @@ from .effort import operation_count, step_count
 from .folding import Folder
 from .graph import Body, Graph, Statement, is_in_arena, rewrite_bodies
 from .nodes import check_storable, checked_inputs, infer_outputs, prepare_steps, with_shape
-from .resolver import CONTROL_FLOW, OpResolver, init_kernel
+from .resolver import CONTROL_FLOW, OpResolver, find_kernel, init_kernel
 from .rewrites import rewrite_nodes
 from .settings import Settings
 
@@ -143,7 +143,7 @@ class Walk:
         """The statements that compute subgraph `index` from `arguments`, and its results."""
         require(0 <= index < len(self.model.subgraphs), f"subgraph {index} does not exist")
         require(index not in self._callers, f"subgraph {index} calls itself")
-        limits.check_limit("nesting of subgraphs", len(self._callers), limits.NESTING)
+        limits.check_limit("nesting of subgraphs", len(self._callers), limits.NESTING, OverBudget)
         subgraph = self.model.subgraphs[index]
         self._nodes.spend(len(subgraph.nodes) or 1)
         self._operands.spend(sum(len(x.inputs + x.outputs) for x in (subgraph, *subgraph.nodes)))
@@ -194,6 +194,8 @@ class Walk:
     def _node_or_blocker(self, index: int, node: Node, known: dict[Tensor, Tensor]) -> Body:
         layer = Layer(index, node.index, node.operator, node.inputs, node.outputs)
         try:
+            if not _is_control_flow(node):
+                find_kernel(self.resolver, node)  # an unknown operator may have rules of its own
             inputs = [self._value(tensor, known) for tensor in node.inputs]
             for tensor, count in Counter(node.outputs).items():
                 is_new = tensor not in known and count == 1
@@ -220,7 +222,7 @@ class Walk:
         )
 
     def _node(self, node: Node, inputs: Sequence[Tensor]) -> tuple[Body, Sequence[Tensor]]:
-        if node.operator in CONTROL_FLOW and not node.is_custom:
+        if _is_control_flow(node):
             return self._control_flow.prepare(node, inputs)
         kernel = init_kernel(self.resolver, node)
         inputs = checked_inputs(kernel, inputs)
@@ -241,6 +243,10 @@ class Walk:
         self._steps.spend(step_count(steps))
         self._operations.spend(operation_count(steps))
         return tuple(steps), outputs
+
+
+def _is_control_flow(node: Node) -> bool:
+    return node.operator in CONTROL_FLOW and not node.is_custom
 
 
 def _labelled(statement: Statement, layer: Layer) -> Statement:

@@ -16,7 +16,7 @@ from ..errors import ModelError, UnsupportedError
 from . import limits
 from .model import DTYPES, Tensor
 
-METADATA_NAME = b"COMPRESSION_METADATA"
+METADATA_NAME = "COMPRESSION_METADATA"
 _FIRST_SLOT, _SECOND_SLOT, _THIRD_SLOT = 4, 6, 8
 
 

@@ -31,6 +31,8 @@ def vector_of(table: Any, field: str) -> np.ndarray:
 
 def tables_of(table: Any, field: str, limit: int) -> list[Any]:
     count = getattr(table, f"{field}Length")()
+    if 4 * count > len(table._tab.Bytes):
+        raise IndexError  # which the reader reports like any offset outside the file
     check_limit(f"number of {field.lower()}", count, limit)
     return [getattr(table, field)(index) for index in range(count)]
 

@@ -7,7 +7,7 @@ from flatbuffers import flexbuffers
 
 from .limits import NESTING, Budget
 
-_LEAST_ITEM_BYTES = 256
+_LEAST_ITEM_BYTES = 1024  # which also bounds their number
 # The library has no error type of its own, and checks some things with assert.
 _MALFORMED = (struct.error, AssertionError, LookupError, OverflowError, TypeError, ValueError)
 

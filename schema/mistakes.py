@@ -64,18 +64,15 @@ def explain_foreign_file(data: bytes) -> str:
         return f"the file holds only zeros; {_AGAIN}"
     if (place := data.find(b"TFL3", 0, _ENDS_BYTES)) < 0:
         return f"this is not a .tflite model: bytes 4 to 7 are not 'TFL3'; {_AGAIN}"
-    if _went_through_text_mode(data):
-        return f"this is {_TEXT_MODE}"
+    if remark := explain_damage(data):
+        return remark
     if place < 4:
         return f"the model's first {4 - place} bytes are missing; {_AGAIN}"
     return f"a model seems to start at byte {place - 4}; remove the bytes before it"
 
 
-def explain_damage(data: bytes, fault: str) -> str:
-    """For bytes that start as a model does."""
-    return f"this is {_TEXT_MODE} ({fault})" if _went_through_text_mode(data) else fault
-
-
-def _went_through_text_mode(data: bytes) -> bool:
-    """Every line feed has gained a carriage return, or bytes have become U+FFFD."""
-    return data.count(b"\n") == data.count(b"\r\n") > 1 or data.count("\ufffd".encode()) > 8
+def explain_damage(data: bytes) -> str | None:
+    """Text mode gives every line feed a carriage return, or turns many bytes into U+FFFD."""
+    has_gained_returns = data.count(b"\n") == data.count(b"\r\n") > 1
+    has_lost_bytes = data.count("\ufffd".encode()) > 4 + len(data) // 10_000
+    return f"this is {_TEXT_MODE}" if has_gained_returns or has_lost_bytes else None

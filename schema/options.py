@@ -100,7 +100,7 @@ def complete_options(operator: str, given: Options) -> dict[str, Any]:
     """A builtin's options as a person gives them, checked and filled in."""
     options = read_options(operator)
     # The schema's default for these is 0, which no model can use.
-    options |= {name: 1 for name in ("stride_h", "stride_w", "beta") if name in options}
+    options |= {name: 1 for name in ("stride_d", "stride_h", "stride_w", "beta") if name in options}
     for name, value in given.items():
         if name not in options:
             raise ModelError(f"{operator} has no option {name!r}; it has {list(options)}")

@@ -24,7 +24,6 @@ from .mistakes import SAVED_MODEL, explain_damage, explain_foreign_file
 from .model import ABSENT, DTYPES, Model, Node, Signature, Subgraph, Tensor
 from .options import OPERATOR_NAMES, read_options
 
-_COMPRESSION = compression.METADATA_NAME.decode()
 _BUILTIN_CODE_SLOT = 10  # the package reads this field wrongly
 
 
@@ -67,7 +66,9 @@ def _read(data: bytes) -> Model:
         with _reading("model"):
             return _Reader(data).model()
     except Error as error:
-        raise type(error)(explain_damage(data, str(error))) from None
+        if remark := explain_damage(data):
+            raise ModelError(f"{remark} ({error})") from None
+        raise
 
 
 class _Reader:
@@ -82,7 +83,7 @@ class _Reader:
         self.expanded_bytes = 0
         self.palettes: dict[tuple[int, int], compression.Palette] = {}
         metadata = tables_of(self.root, "Metadata", limits.OPERATORS)
-        if found := [e for e in metadata if self.text(e.Name()) == _COMPRESSION]:
+        if found := [e for e in metadata if self.text(e.Name()) == compression.METADATA_NAME]:
             with _reading("compression metadata"):
                 if len(found) > 1:
                     raise ModelError("it is given twice")

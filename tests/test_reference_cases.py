@@ -1,14 +1,15 @@
 """Whole models, and the tensors of TFLite Micro's own kernel tests."""
 
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 import cases
-from arenite.micro.engines.toolchain import run_tool
+from arenite import load
+from arenite.micro.compiler import compile_model
+from arenite.micro.settings import Settings
+from sanitized import run_sanitized
 from support import need_programs, shared_cases
 
 FOLDER = Path(os.environ.get("ARENITE_CASES", "no such folder"))
@@ -17,9 +18,8 @@ MODELS = [
     for folder in ("models", "wild", "converted", "unusual")
     for path in sorted((FOLDER / folder).glob("*.tflite"))
 ]
-SHARDS = 6
+SHARDS = 12
 STRICT = "-O1 -std=c99 -Wall -Wextra -pedantic -Werror"
-SANITISED = f"{STRICT} -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
 
 
 def operator_cases(shard):
@@ -47,19 +47,16 @@ def test_operators_in_numpy(shard):
         cases.replay(case)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="preloads GCC's sanitizer library")
 @pytest.mark.parametrize("shard", range(SHARDS))
 def test_operators_in_c_under_sanitizers(shard):
-    need_programs("gcc")
-    environment = os.environ | {
-        "CC": "gcc",
-        "CFLAGS": SANITISED,
-        "LD_PRELOAD": run_tool(["gcc", "-print-file-name=libasan.so"]).strip(),
-        "ASAN_OPTIONS": "detect_leaks=0",
-    }
-    command = [sys.executable, cases.__file__, "c", *operator_cases(shard)]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout[-200:] + done.stderr[-3000:]
+    need_programs("cc")
+    found = operator_cases(shard)
+    jobs = [
+        (compile_model(load(case), Settings()), cases.steps_of(case, "input")) for case in found
+    ]
+    for case, results in zip(found, run_sanitized(jobs), strict=True):
+        print(case)
+        cases.assert_as_recorded(case, results)
 
 
 def test_a_batch_of_four_takes_less_than_half_of_what_tflm_does():

@@ -35,7 +35,8 @@ class Reshape(SameBytes):
 
     def _wanted_shape(self, inputs: Tensors, outputs: Tensors) -> Shape:
         shape, declared = inputs[1], outputs[0].declared_shape
-        if shape is not ABSENT and shape.rank == 1 and (shape.data is not None or declared is None):
+        is_open = declared is None or declared.count(-1) > 1
+        if shape is not ABSENT and shape.rank == 1 and (shape.data is not None or is_open):
             return shape_of(shape)
         # Old converters put the shape in the options, and wrote a scalar's as [0].
         if (in_options := tuple(self.options["new_shape"])) not in ((), (0,)):

@@ -74,7 +74,7 @@ def _build(files: dict[str, str]) -> Path:
     command, folder = _command(), _cache_folder()
     key = hashlib.sha256("\0".join([_identity(command), *files.values()]).encode()).hexdigest()
     library = folder / f"{key}.so"
-    if not library.exists():
+    if not (library.exists() and library.stat().st_size):  # a power cut can leave it empty
         with tempfile.TemporaryDirectory(dir=folder) as name:
             work = Path(name)
             for file_name, text in files.items():
