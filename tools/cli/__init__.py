@@ -8,10 +8,10 @@ import click
 
 from ...errors import Error, UsageError
 from ...version import VERSION
-from ..graphdef.command import import_graph
 from ..text import printable
 from .compare import compare
 from .generate import generate
+from .import_graph import import_graph
 from .inspect import inspect
 from .run import run
 from .verify import verify

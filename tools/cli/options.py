@@ -86,7 +86,7 @@ def settings_options(default_target: str | None = Settings.target) -> Decorator:
             type=int,
             default=Settings.max_while_turns,
             metavar="N",
-            help="Stop a WHILE loop with an error after N turns.",
+            help="Stop an invoke after N turns of its WHILE loops.",
             show_default=True,
         ),
         click.option(

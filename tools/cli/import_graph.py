@@ -6,8 +6,10 @@ from pathlib import Path
 import click
 
 from ...schema import Shape
-from ..text import printable, type_and_shape
-from .importer import import_graphdef
+from ..graphdef import import_graphdef
+from ..text import type_and_shape
+from . import options
+from .terminal import say
 
 
 def _name_and_shape(text: str) -> tuple[str, Shape | None]:
@@ -20,14 +22,8 @@ def _name_and_shape(text: str) -> tuple[str, Shape | None]:
 
 
 @click.command("import")
-@click.argument("graph", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
-    required=True,
-    help="The .tflite file to write.",
-)
+@click.argument("graph", type=options.EXISTING_FILE)
+@click.option("-o", "--output", type=options.NEW_FILE, required=True, help="The .tflite to write.")
 @click.option(
     "--input-node",
     metavar="NODE[=SHAPE]",
@@ -49,14 +45,12 @@ def import_graph(
     no_fold: bool,
 ) -> None:
     """Convert a frozen TensorFlow GraphDef to a float .tflite."""
-    if output.exists() and output.samefile(graph):
-        raise click.BadParameter("it would overwrite the graph", param_hint="--output")
-    builder = import_graphdef(
-        graph, dict(map(_name_and_shape, input_node)), output_node, not no_fold
-    )
+    options.refuse_to_overwrite(output, graph)
+    shapes = dict(map(_name_and_shape, input_node))
+    builder = import_graphdef(graph, shapes, output_node, fold=not no_fold)
     builder.save(output)
     (signature,) = builder.build().signatures.values()
     for role, ports in (("input", signature.inputs), ("output", signature.outputs)):
         for name, tensor in ports.items():
-            click.echo(printable(f"{role} {name}: {type_and_shape(tensor)}"))
-    click.echo(printable(f"wrote {output}"))
+            say(f"{role} {name}: {type_and_shape(tensor)}")
+    say(f"wrote {output}")
