@@ -77,10 +77,13 @@ def _repeated(arithmetic: Arithmetic, times: int) -> Arithmetic:
 @register("TRANSPOSE_CONV")
 class TransposeConv(WeightedLayer):
     operands = ("output_shape", "weights", "input", "bias")
-    constants = ("output_shape",)
+    weights = ("output_shape", *WeightedLayer.weights)
 
     def infer(self, inputs: Tensors, outputs: Tensors) -> Inferred:
-        shape, weights, source = shape_of(inputs[0]), inputs[1], inputs[2]
+        (wanted, weights, source, _), declared = inputs, outputs[0].declared_shape
+        # TFLM never reads the operand, so a file that declares the shape need not make it constant.
+        is_declared = wanted.data is None and declared and -1 not in declared[1:]
+        shape = outputs[0].shape if is_declared else shape_of(wanted)
         require_rank(source, 4)
         require_rank(weights, 4)
         require(

@@ -5,7 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arenite import KernelRunner, ModelBuilder, Quantization
+from arenite import Interpreter, KernelRunner, ModelBuilder, Quantization, UnsupportedError
+from arenite.schema.model import constant
+from assembly import assemble, node, subgraph, tensor
 from support import (
     assert_same,
     check_kernel,
@@ -86,6 +88,21 @@ def test_transpose_conv(engine, dtype, bias_type, seed, padding):
     constants = [0, 1, 3] if rng.random() < 0.7 else [0]
     oracle = litert if dtype == "uint8" else tflm
     check_kernel("TRANSPOSE_CONV", inputs, oracle, constants=constants, engine=engine, **options)
+
+
+def test_transpose_conv_takes_the_declared_shape_if_its_operand_is_not_constant(engine):
+    rng = np.random.default_rng(0)
+    wanted, source = tensor([4], "int32"), tensor([1, 3, 3, 2])
+    weights = constant(random_values(rng, (2, 3, 3, 2), "float32"))
+
+    def model(output):
+        layer = node("TRANSPOSE_CONV", [wanted, weights, source], [output], stride_h=2, stride_w=2)
+        return assemble(subgraph([wanted, source], [layer], [output]))
+
+    steps = [[np.int32([1, 6, 5, 2]), random_values(rng, source.shape, "float32")]]
+    check_model(model(tensor([1, 6, 5, 2])), steps, engine=engine)
+    with pytest.raises(UnsupportedError, match="dynamic"):
+        Interpreter(model(tensor([1, 1, 1, 2], declared_shape=(1, -1, -1, 2))))
 
 
 @pytest.mark.parametrize(
