@@ -37,9 +37,15 @@ class Status(IntEnum):
         }[self]
 
 
+def c_dtype(dtype: np.dtype) -> np.dtype:
+    """C holds the bits of a type that it lacks in an unsigned integer."""
+    is_lacking = dtype.name in ("bool", "float16", "complex64")
+    return np.dtype(f"uint{8 * dtype.itemsize}") if is_lacking else dtype
+
+
 def c_type(dtype: np.dtype) -> str:
-    special = {"bool": "uint8_t", "float16": "uint16_t", "float32": "float", "float64": "double"}
-    return special.get(dtype.name, f"{dtype.name}_t")
+    name = c_dtype(dtype).name
+    return {"float32": "float", "float64": "double"}.get(name, f"{name}_t")
 
 
 @dataclass(frozen=True)

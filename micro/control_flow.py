@@ -1,4 +1,4 @@
-"""IF, WHILE, CALL_ONCE and resource variables become structure and state, not kernels."""
+"""Calls of subgraphs become structure, and resource variables state. Neither has a kernel."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -64,6 +64,13 @@ class ControlFlow:
         require(not (inputs or results or node.outputs), "it can have no inputs or outputs")
         flag = self._has_run.setdefault(index, Tensor("has_run", (), "bool", is_variable=True))
         return (If(View.of(flag), (), (*body, Copy()(constant(True), out=flag))),), ()
+
+    def _stablehlo_composite(self, node: Node, inputs: Sequence[Tensor]) -> Result:
+        """A name for a group of ordinary operators, which PyTorch's and JAX's converters write."""
+        body, results = self._call(node.options["decomposition_subgraph_index"], inputs)
+        _require_counts(node.outputs, results)
+        outputs = [_fresh(*pair) for pair in zip(node.outputs, results, strict=True)]
+        return body + _copies(results, outputs), outputs
 
     def _var_handle(self, node: Node, inputs: Sequence[Tensor]) -> Result:
         require(len(node.outputs) == 1, "it must have one output")

@@ -11,10 +11,8 @@ from ..kernels.checks import describe, require, support, values_of
 from ..schema import ABSENT, Shape, Tensor, limits
 from ..schema.model import DTYPES
 from ..schema.options import OPERATOR_CODES
-from .resolver import WITHOUT_SPARSITY
 
 _STORAGE_REMEDIES = {
-    "sparse": WITHOUT_SPARSITY,
     "blockwise": "quantise the weights per channel",
     "another file": "export the model as a single file",
 }
@@ -47,6 +45,14 @@ def check_storable(tensor: Tensor) -> None:
         remedies = (remedy for word, remedy in _STORAGE_REMEDIES.items() if word in tensor.type)
         remedy = next(remedies, "convert with float32, int8 or int16 tensors")
         raise UnsupportedError(f"{describe(tensor)} has a type that is not supported; {remedy}")
+
+
+def check_port(tensor: Tensor) -> None:
+    check_storable(tensor)
+    support(
+        tensor.type != "complex64",
+        f"{describe(tensor)} is complex; use its magnitude, or its real and imaginary parts",
+    )
 
 
 def infer_outputs(

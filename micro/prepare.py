@@ -19,7 +19,7 @@ from .control_flow import ControlFlow, with_pauses
 from .effort import operation_count, step_count
 from .folding import Folder
 from .graph import Body, Graph, Statement, is_in_arena, rewrite_bodies
-from .nodes import check_storable, checked_inputs, infer_outputs, prepare_steps, with_shape
+from .nodes import check_port, checked_inputs, infer_outputs, prepare_steps, with_shape
 from .resolver import CONTROL_FLOW, OpResolver, find_kernel, init_kernel
 from .rewrites import rewrite_nodes
 from .settings import Settings
@@ -56,7 +56,7 @@ def prepare_model(model: Model, settings: Settings) -> Prepared:
     body, results = walk.subgraph(signature.subgraph, inputs, is_entry=True)
     for tensor in (*inputs, *results):
         try:
-            check_storable(tensor)
+            check_port(tensor)
         except UnsupportedError as error:
             walk.blockers.append(f"input or output: {error}")
     walk.raise_blockers()

@@ -5,11 +5,18 @@ from ..kernels import BUILTINS, Kernel
 from ..schema import Node
 from ..schema.options import OPERATOR_CODES
 
-CONTROL_FLOW = ("IF", "WHILE", "CALL_ONCE", "VAR_HANDLE", "READ_VARIABLE", "ASSIGN_VARIABLE")
+CONTROL_FLOW = (
+    "IF",
+    "WHILE",
+    "CALL_ONCE",
+    "STABLEHLO_COMPOSITE",
+    "VAR_HANDLE",
+    "READ_VARIABLE",
+    "ASSIGN_VARIABLE",
+)
 
-WITHOUT_SPARSITY = "convert without tf.lite.Optimize.EXPERIMENTAL_SPARSITY"
 _KNOWN_CAUSES = {
-    "DENSIFY": f"sparse weights are not supported; {WITHOUT_SPARSITY}",
+    "DISPATCH_OP": "it was compiled for an NPU; use the model from before that compiler",
     "ethos-u": "the Ethos-U operator runs only on that NPU; use the model from before Vela",
     "edgetpu-custom-op": "it runs only on an Edge TPU; use the model from before edgetpu_compiler",
 }

@@ -44,7 +44,8 @@ def _made_by(tensor: Tensor, producers: Producers, operator: str, arity: int) ->
 def _with_compact_weights(node: Node, producers: Producers) -> Node:
     """Let a layer read float16 or int8 weights itself, so that they stay small in flash."""
     if node.operator in _TAKE_COMPACT_WEIGHTS and len(node.inputs) > 1:
-        for stored in _made_by(node.inputs[1], producers, "DEQUANTIZE", 1):
+        for dense in _made_by(node.inputs[1], producers, "DEQUANTIZE", 1):
+            (stored,) = _made_by(dense, producers, "DENSIFY", 1) or (dense,)
             scaling = stored.quantization
             is_compact = stored.type == "float16" or (
                 stored.type == "int8"

@@ -46,8 +46,6 @@ def shape_of(table: Any, field: str) -> Shape:
 def storage_type(table: Any) -> str:
     """The type's name, with a prefix that no kernel accepts if the storage is not plain."""
     name = TYPE_NAMES.get(table.Type(), f"type {table.Type()} (newer than this release)")
-    if table.Sparsity() is not None:
-        return f"sparse {name}"
     if table._tab.GetSlot(_EXTERNAL_BUFFER_SLOT, 0, Uint32Flags):
         return f"{name} stored in another file"
     if (quantization := table.Quantization()) is not None and quantization.DetailsType():

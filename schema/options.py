@@ -24,6 +24,7 @@ TYPE_NAMES = {code: name.lower() for code, name in enum_names(tflite.TensorType)
 TYPE_CODES = {name: code for code, name in TYPE_NAMES.items()}
 
 ENUM_FIELDS = {
+    "composite_attributes_format": enum_names(tflite.CustomOptionsFormat),
     "fused_activation_function": enum_names(tflite.ActivationFunctionType),
     "mode": enum_names(tflite.MirrorPadMode),
     "padding": enum_names(tflite.Padding),
@@ -40,6 +41,7 @@ _SHARED_TABLES = {
     "ReducerOptions": "MEAN SUM REDUCE_PROD REDUCE_MAX REDUCE_MIN REDUCE_ANY REDUCE_ALL",
     "MaximumMinimumOptions": "MAXIMUM MINIMUM",
     "L2NormOptions": "L2_NORMALIZATION",
+    "StableHLOCompositeOptions": "STABLEHLO_COMPOSITE",
 }
 _EMPTY_TABLE = bytes([8, 0, 0, 0, 4, 0, 4, 0, 4, 0, 0, 0])
 
@@ -50,6 +52,15 @@ def table_name(operator: str) -> str | None:
         if operator in operators.split():
             return table
     return _TABLES_BY_SPELLING.get(operator.replace("_", "") + "OPTIONS")
+
+
+def union_of(table: str) -> str:
+    """The field of an operator that holds this table. The first union ran out of codes."""
+    return "BuiltinOptions" if hasattr(tflite.BuiltinOptions, table) else "BuiltinOptions2"
+
+
+def table_code(table: str) -> int:
+    return getattr(getattr(tflite, union_of(table)), table)
 
 
 def _builder_function(table: str, name: str) -> Callable[..., Any]:
@@ -66,13 +77,14 @@ def _accessors(table: str) -> dict[str, str]:
     return {re.sub(r"(?<!^)(?=[A-Z])", "_", name).lower(): name for name in names}
 
 
-def read_options(operator: str, stored_type: int = 0, stored: Any = None) -> dict[str, Any]:
+def read_options(operator: str, node: Any = None) -> dict[str, Any]:
     """Every option of a builtin. As in TFLM, a missing or foreign table gives the defaults."""
     table = table_name(operator)
     if table is None:
         return {}
     reader = getattr(tflite, table).GetRootAs(_EMPTY_TABLE)
-    if stored is not None and stored_type == getattr(tflite.BuiltinOptions, table):
+    stored = node and getattr(node, union_of(table))()
+    if stored and getattr(node, f"{union_of(table)}Type")() == table_code(table):
         reader.Init(stored.Bytes, stored.Pos)
     return {
         name: _read_field(reader, name, accessor) for name, accessor in _accessors(table).items()
@@ -80,6 +92,8 @@ def read_options(operator: str, stored_type: int = 0, stored: Any = None) -> dic
 
 
 def _read_field(reader: Any, name: str, accessor: str) -> Any:
+    if name == "composite_attributes":  # the decomposition has them built in
+        return ()
     if length := getattr(reader, f"{accessor}Length", None):
         check_limit(f"length of option {name}", length(), TENSORS if name == "boundaries" else RANK)
         return tuple(getattr(reader, f"{accessor}AsNumpy")().tolist()) if length() else ()

@@ -16,7 +16,7 @@ import tflite
 from flatbuffers.number_types import Int32Flags
 
 from ..errors import Error, ModelError
-from . import compression, limits
+from . import compression, limits, sparsity
 from .fields import pick, quantization_of, shape_of, storage_type, stored_data, tables_of, vector_of
 from .flexbuffer import read_custom_options
 from .limits import Budget, check_limit
@@ -141,8 +141,12 @@ class _Reader:
             size_bytes = math.prod(max(extent, 1) for extent in shape) * DTYPES[type_name].itemsize
             check_limit("size in bytes", size_bytes, limits.TENSOR_BYTES)
             raw = self.buffer(table.Buffer())
-            self.constants.spend(size_bytes if raw.size else 0)
-            data = None if palette else stored_data(raw, type_name, shape)
+            sparse = table.Sparsity()
+            self.constants.spend(size_bytes if raw.size or sparse else 0)
+            if sparse:
+                data = sparsity.expand(sparse, raw, type_name, shape, self.constants)
+            elif not palette:
+                data = stored_data(raw, type_name, shape)
         if scaling := table.Quantization():
             self.descriptions.spend(vector_of(scaling, "ZeroPoint").nbytes)
             self.descriptions.spend(vector_of(scaling, "Scale").nbytes)
@@ -180,7 +184,7 @@ class _Reader:
             operator, options = self.text(entry.CustomCode()), self.custom_options(table)
         else:
             operator = OPERATOR_NAMES.get(code, f"builtin operator {code}")
-            options = read_options(operator, table.BuiltinOptionsType(), table.BuiltinOptions())
+            options = read_options(operator, table)
             self.descriptions.spend(sum(len(v) for v in options.values() if isinstance(v, Sized)))
         inputs = self.operands(table, "Inputs", tensors, may_be_absent=True)
         outputs = self.operands(table, "Outputs", tensors)

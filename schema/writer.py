@@ -10,7 +10,7 @@ from flatbuffers import flexbuffers
 
 from .int4 import pack_int4
 from .model import ABSENT, Model, Node, Signature, Subgraph, Tensor
-from .options import OPERATOR_CODES, TYPE_CODES, table_name, write_options
+from .options import OPERATOR_CODES, TYPE_CODES, table_code, table_name, union_of, write_options
 
 _DATA_ALIGNMENT = 16
 _LAST_DEPRECATED_CODE = 127
@@ -104,8 +104,8 @@ class _Writer:
             raw = node.options.get("custom_options") or flexbuffers.Dumps(dict(node.options))
             options["CustomOptions"] = self.builder.CreateByteVector(bytes(raw))
         elif not node.is_custom and (table := table_name(node.operator)):
-            options["BuiltinOptionsType"] = getattr(tflite.BuiltinOptions, table)
-            options["BuiltinOptions"] = write_options(self.builder, table, node.options)
+            options[f"{union_of(table)}Type"] = table_code(table)
+            options[union_of(table)] = write_options(self.builder, table, node.options)
         return self.table(
             "Operator",
             OpcodeIndex=self.codes.setdefault((node.operator, node.is_custom), len(self.codes)),

@@ -1,4 +1,4 @@
-"""IF, WHILE, CALL_ONCE, resource variables, and the rewrite of Keras's row updates."""
+"""Operators that call subgraphs, resource variables, and the rewrite of Keras's row updates."""
 
 import numpy as np
 import pytest
@@ -194,3 +194,13 @@ def test_a_bad_subgraph_index_is_refused(index, message):
     main = subgraph([flag, a, b], [branch(flag, [a, b], [result], otherwise=index)], [result])
     with pytest.raises(ModelError, match=message):
         Interpreter(assemble(main, binary("ADD")))
+
+
+def test_a_composite_runs_its_decomposition(engine):
+    a, b, product, result = vectors(4)
+    calls = [
+        node("STABLEHLO_COMPOSITE", inputs, [output], name="scale", decomposition_subgraph_index=1)
+        for inputs, output in (([a, b], product), ([product, a], result))
+    ]
+    model = assemble(subgraph([a, b], calls, [result]), binary("MUL"))
+    check_model(model, [random_vectors(2)], litert, engine=engine)

@@ -67,6 +67,16 @@ class ExpandDims(SameBytes):
         return [((*source.shape[:axis], 1, *source.shape[axis:]), source.type)]
 
 
+@register("DENSIFY")
+class Densify(SameBytes):
+    """The reader has already expanded its input."""
+
+    operands = ("input",)
+
+    def infer(self, inputs: Tensors, outputs: Tensors) -> Inferred:
+        return [(inputs[0].shape, inputs[0].type)]
+
+
 @register("BITCAST")
 class Bitcast(Kernel):
     operands = ("input",)

@@ -20,11 +20,10 @@ from ..primitives.signal.features import (
     SubtractNoise,
     Taper,
 )
-from ..primitives.signal.fft import Fft, radices_of
+from ..primitives.signal.fft import MAX_LENGTH, Fft, radices_of
 from ..view import View
 from .streaming import rows_of
 
-_MAX_FFT_LENGTH = 1 << 17  # the places of its points are 16-bit
 _MAX_FILTER_BANK_TERMS = 1 << 20
 
 
@@ -62,7 +61,7 @@ class Fourier(Kernel):
 
     def infer(self, inputs: Tensors, outputs: Tensors) -> Inferred:
         (source,), given = inputs, rows_of(inputs[0]).shape[1]
-        length = self.length = integer_option(self.options, "fft_length", 4, _MAX_FFT_LENGTH)
+        length = self.length = integer_option(self.options, "fft_length", 4, MAX_LENGTH)
         self.is_inverse = self.operator == "SignalIrfft"
         require(
             given == length + 2 if self.is_inverse else given <= length,

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...kernels.primitive import c_type
+from ...kernels.primitive import c_dtype, c_type
 from .library import Declarator, Library
 
 _LINE_CHARACTERS = 100
@@ -43,9 +43,7 @@ def literal(value: Any, type_name: str) -> str:
 
 
 def _array_text(values: np.ndarray, type_name: str) -> str:
-    flat = values.reshape(-1)
-    if values.dtype == np.float16:
-        flat = flat.view(np.uint16)
+    flat = values.reshape(-1).view(c_dtype(values.dtype))
     starts = range(0, flat.size, _VALUES_AT_ONCE)
     blocks = (_lines(flat[start : start + _VALUES_AT_ONCE], type_name) for start in starts)
     return "{\n  " + ",\n  ".join(blocks) + "}"

@@ -114,7 +114,7 @@ def _every_equal_extent(rng, graph):
 
 def _retyped(tensor, name):
     with np.errstate(all="ignore"):
-        data = None if tensor.data is None else tensor.data.astype(DTYPES.get(name, "uint8"))
+        data = None if tensor.data is None else tensor.data.real.astype(DTYPES.get(name, "uint8"))
     return replace(tensor, type=name, data=data)
 
 

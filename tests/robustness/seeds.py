@@ -6,6 +6,7 @@ from arenite import ModelBuilder, Quantization
 from arenite.schema.model import constant
 from assembly import assemble, node, subgraph, tensor
 from layers import Network
+from sparse import Encoding, SparseWriter
 from support import ROOT, random_values
 
 
@@ -17,6 +18,7 @@ def built_models():
         "movement": _movement(),
         "stateful": _stateful(rng),
         "control_flow": _control_flow(),
+        "sparse_spectrum": _sparse_spectrum(),
     }
 
 
@@ -64,6 +66,18 @@ def _stateful(rng):
     filters = [*weights(1, 4, 8), *weights(1, 4, 3), *weights(1, 2), builder.variable((1, 12))]
     builder.output(builder.add("SVDF", [flat, *filters], rank=2))
     return builder.to_bytes()
+
+
+def _sparse_spectrum():
+    signal, spectrum, sizes = tensor([1, 12]), tensor([1, 9], "complex64"), tensor([1, 9])
+    weights, output = constant(np.eye(4, 9, dtype=np.float32)), tensor([1, 4])
+    nodes = [
+        node("RFFT2D", [signal, constant(np.int32([1, 16]))], [spectrum]),
+        node("COMPLEX_ABS", [spectrum], [sizes]),
+        node("FULLY_CONNECTED", [sizes, weights], [output]),
+    ]
+    encoding = Encoding((0, 1, 2), (False, True, False), {1: 3}, "uint8")
+    return SparseWriter(weights, encoding).write(subgraph([signal], nodes, [output]))
 
 
 def _control_flow():

@@ -126,17 +126,6 @@ def test_features_newer_than_this_release():
         Interpreter(with_fields(convolution(), "QuantizationParameters", DetailsType=2))
 
 
-def test_sparse_weights_get_a_remedy():
-    class Writer(writer._Writer):
-        def table(self, kind, **fields):
-            if kind == "Tensor" and fields["Buffer"] == 1:
-                fields["Sparsity"] = super().table("SparsityParameters")
-            return super().table(kind, **fields)
-
-    with pytest.raises(UnsupportedError, match=r"CONV_2D.*sparse int8.*EXPERIMENTAL_SPARSITY"):
-        Interpreter(Writer().model(Model((convolution(),))))
-
-
 def test_a_tensor_must_be_written_once_and_before_it_is_read():
     a, b, c = (tensor([3]) for _ in range(3))
     cycle = [node("ADD", [a, c], [b]), node("NEG", [b], [c])]

@@ -98,6 +98,8 @@ def _run_child(runtime: str, folder: Path, seconds: float) -> None:
 def _compare(node: Node, tensor: Tensor, actual: np.ndarray, expected: np.ndarray) -> Comparison:
     if actual.size != expected.size:
         return Comparison(node, tensor, actual.size, np.inf, expected.shape)
+    if tensor.type == "complex64":
+        actual, expected = (each.reshape(-1).view(np.float32) for each in (actual, expected))
     distance = differences(actual, expected)
     differing = int((distance > tolerance(tensor, expected, follows_floats=False)).sum())
     return Comparison(node, tensor, differing, float(distance.max()))

@@ -15,6 +15,8 @@ AR_INLINE float ar_float_floor_mod(const void *p, float a, float b) {
 
 #define ar_float_atan2(p, a, b) atan2f(a, b)
 
+#define ar_float_hypotenuse(p, a, b) hypotf(a, b)
+
 #define ar_float_prelu(p, x, slope) ((x) >= 0 ? (x) : (x) * (slope))
 
 #define ar_float_abs(p, x) fabsf(x)

@@ -69,6 +69,7 @@ FLOOR_DIVIDE = Function(
 FLOOR_MOD = Function("float_floor_mod", np.mod)
 POWER = Function("float_power", np.power)
 ATAN2 = Function("float_atan2", np.arctan2)
+HYPOTENUSE = Function("float_hypotenuse", np.hypot)
 PRELU = Function("float_prelu", lambda x, slope: np.where(x >= 0, x, x * slope))
 ABS = Function("float_abs", np.abs)
 CEIL = Function("float_ceil", np.ceil)

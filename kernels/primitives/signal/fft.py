@@ -14,6 +14,7 @@ from ...checks import support
 from ...primitive import CCall, Primitive, Step
 from ...targets import Target
 
+MAX_LENGTH = 1 << 17  # the places of its points are 16-bit
 _CONJUGATE = np.array([1, -1])
 
 
