@@ -22,8 +22,8 @@ AR_INLINE int ar_next_row(ar_walk *walk, const int32_t *axes) {
   return 0;
 }
 
-AR_KERNEL void ar_map1(const T_A *a, T_OUTPUT *output, int32_t count, const T_PARAMETERS *p,
-                       const int32_t *axes) {
+AR_KERNEL void ar_map1(const T_A *a, T_OUTPUT *output, int32_t count,
+                       const T_PARAMETERS *AR_RESTRICT p, const int32_t *axes) {
   ar_walk walk = {{0}, {0}};
   (void)p;
   do {
@@ -38,7 +38,7 @@ AR_KERNEL void ar_map1(const T_A *a, T_OUTPUT *output, int32_t count, const T_PA
 }
 
 AR_KERNEL void ar_map2(const T_A *a, const T_B *b, T_OUTPUT *output, int32_t count,
-                       const T_PARAMETERS *p, const int32_t *axes) {
+                       const T_PARAMETERS *AR_RESTRICT p, const int32_t *axes) {
   ar_walk walk = {{0}, {0}};
   (void)p;
   do {
@@ -55,7 +55,7 @@ AR_KERNEL void ar_map2(const T_A *a, const T_B *b, T_OUTPUT *output, int32_t cou
 }
 
 AR_KERNEL void ar_map3(const T_A *a, const T_B *b, const T_C *c, T_OUTPUT *output, int32_t count,
-                       const T_PARAMETERS *p, const int32_t *axes) {
+                       const T_PARAMETERS *AR_RESTRICT p, const int32_t *axes) {
   ar_walk walk = {{0}, {0}};
   (void)p;
   do {

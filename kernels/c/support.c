@@ -26,9 +26,11 @@
 #ifdef __GNUC__
 #define AR_ALIGNED __attribute__((aligned(4)))
 #define AR_MAY_ALIAS __attribute__((may_alias))
+#define AR_RESTRICT __restrict__
 #else
 #define AR_ALIGNED
 #define AR_MAY_ALIAS
+#define AR_RESTRICT
 #endif
 
 #define AR_PRAGMA(text) _Pragma(#text)

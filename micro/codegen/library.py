@@ -32,7 +32,9 @@ class Declarator:
 
     @staticmethod
     def parse_all(text: str, separator: str) -> list["Declarator"]:
-        parts = [part.replace("AR_UNUSED", "").strip() for part in text.split(separator)]
+        parts = [
+            part.strip() for part in re.sub("AR_UNUSED|AR_RESTRICT", "", text).split(separator)
+        ]
         matches = [_DECLARATOR.fullmatch(part) for part in parts if part not in ("", "void")]
         assert all(matches), f"cannot read the declarations {text!r}"
         return [Declarator(m[1], bool(m[2]), m[3], m[4]) for m in matches if m]

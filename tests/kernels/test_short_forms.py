@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from arenite import Interpreter, ModelBuilder, Quantization, generate_c
-from arenite.micro.engines.boards import BOARDS
 from arenite.micro.engines.emulator import EmulatorEngine
 from forms import awkward_quantization, pick
 from support import check_kernel, litert, need_board, need_programs, random_values, run_steps, tflm
@@ -41,12 +40,14 @@ def model_of_every_form():
     b = builder.input((256,), "int8", Quantization(0.1713, 4))
     ragged = builder.input((13, 19), "int8", Quantization(0.07, 9))
     row = builder.input((19,), "int8", Quantization(0.11, -20))
+    ramp = builder.constant(range(-128, 128, 14), "int8", Quantization(0.0377, 30))
     relu = {"fused_activation_function": "RELU"}
     for output in (
         builder.add("ADD", [a, b], quantization=Quantization(0.31, 7)),
         builder.add("ADD", [a, b], quantization=Quantization(TABLE_SCALE, 7)),
         builder.add("MUL", [a, b], quantization=Quantization(2.0, -9)),
         builder.add("SUB", [ragged, row], quantization=Quantization(0.13, -50), **relu),
+        builder.add("SUB", [row, ramp], quantization=Quantization(0.12917, 5)),
         builder.add("MEAN", [a, [0]], quantization=Quantization(0.01, 1)),
         builder.add("MEAN", [ragged, [1]], quantization=Quantization(0.03, 1)),
     ):
@@ -57,8 +58,8 @@ def model_of_every_form():
 def test_the_model_below_has_every_form(tmp_path):
     paths = generate_c(model_of_every_form().build(), tmp_path, target="cortex-m55")
     source = "".join(path.read_text() for path in paths)
-    for form in ("ar_weighted_sum", "ar_table_sum", "ar_offset_product", "ar_sum_row_helium"):
-        assert form in source
+    for form in ("weighted_sum", "fitted_sum", "table_sum", "offset_product", "sum_row_helium"):
+        assert f"ar_{form}" in source
 
 
 @pytest.mark.parametrize(
@@ -78,9 +79,7 @@ def test_on_boards(target, level):
 @pytest.mark.parametrize("target", ["cortex-m4", "cortex-m55"])
 def test_with_clang(target, level):
     need_programs("clang")
-    processor, headers = BOARDS[target].compiler.split()[1:], "/usr/lib/arm-none-eabi/include"
-    clang = ["clang", "--target=arm-none-eabi", *processor, "-isystem", headers]
-    check_on_board(target, [level, "-fshort-enums"], clang)
+    check_on_board(target, [level], ["clang"])
 
 
 def check_on_board(target, flags, compiler=()):
@@ -89,4 +88,4 @@ def check_on_board(target, flags, compiler=()):
     steps = [[*every_pair("int8"), *(random_values(rng, s, "int8") for s in ((13, 19), (19,)))]]
     interpreter, flags = Interpreter(model, target=target), [*flags, "-Wall", "-Wextra", "-Werror"]
     interpreter._engine = EmulatorEngine(interpreter._program, interpreter._block, flags, compiler)
-    np.testing.assert_equal(run_steps(interpreter, steps, 6), tflm(model, steps, 6))
+    np.testing.assert_equal(run_steps(interpreter, steps, 7), tflm(model, steps, 7))

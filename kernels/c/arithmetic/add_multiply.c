@@ -13,6 +13,21 @@ AR_INLINE int32_t ar_quantized_add(const ar_quantized_add_parameters *p, int32_t
 }
 
 typedef struct {
+  int32_t a;
+  int32_t b;
+  int32_t addend;
+  int32_t shift;
+  int32_t low;
+  int32_t high;
+} ar_fitted_sum_parameters;
+
+AR_INLINE int32_t ar_fitted_sum(const ar_fitted_sum_parameters *p, int32_t a, int32_t b) {
+  const uint32_t total = ar_multiply_add(b, p->b, ar_multiply_add(a, p->a, (uint32_t)p->addend));
+  const int32_t value = (int32_t)total >> p->shift;
+  return AR_CLAMP(value, p->low, p->high);
+}
+
+typedef struct {
   int32_t a_zero_point;
   int32_t b_zero_point;
   ar_output_scaling output;

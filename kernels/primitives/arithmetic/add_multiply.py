@@ -15,13 +15,14 @@ import numpy as np
 from ...fixed_point import Multiplier
 from ...primitive import CCall, Step
 from ...targets import Target
-from ..elementwise import Lookup
+from ..elementwise import Lookup, Scalar
 from .formula import Formula, is_byte, pair_table, widened
 from .rescale import InputScaling, OutputScaling
 
 # Elements of a tensor. Below these, the flash for a copy of the loop or for tables is ill spent.
 _SHORT_FROM = 128
 _TABLES_FROM = 2048
+_FITTED_FROM = 8  # for fewer, the search is not worth its time
 _SEARCH_RADIUS = 3  # around the nearest integer weights
 
 
@@ -29,6 +30,13 @@ class _ShortForm(NamedTuple):
     name: str
     literals: Mapping[str, int]
     tables: np.ndarray | None = None
+
+
+class _WeightedSum(NamedTuple):
+    a: int
+    b: int
+    addend: int
+    shift: int
 
 
 class _WithShortForms(Formula):
@@ -97,9 +105,19 @@ class QuantizedAdd(_WithShortForms):
     def compute(self, *inputs: np.ndarray) -> np.ndarray:
         return self.output.apply(self.a.apply(inputs[0]) + self.b_sign * self.b.apply(inputs[1]))
 
+    def scalar(self, step: Step) -> Scalar:
+        """Layers too small for a short form share one loop, which reads the same constants."""
+        (output,) = step.outputs
+        is_candidate = is_byte(output.dtype) and output.tensor.size >= _FITTED_FROM
+        if not (fit := is_candidate and _fit_weighted_sum(self, output.dtype)):
+            return super().scalar(step)
+        fields = {**fit._asdict(), "low": self.output.low, "high": self.output.high}
+        return Scalar("ar_fitted_sum", "ar_fitted_sum_parameters", fields)
+
     def short_form(self, dtype: np.dtype, size: int) -> _ShortForm | None:
-        if literals := _fit_weighted_sum(self, dtype):
-            return _ShortForm("weighted_sum", literals)
+        if fit := _fit_weighted_sum(self, dtype):
+            literals = {f"N_{name.upper()}": value for name, value in fit._asdict().items()}
+            return _ShortForm("weighted_sum", literals | {"N_MANTISSA": 0})
         if size < _TABLES_FROM or not (rescale := self._short_rescale()):
             return None
         values = np.sort(Lookup.domain(dtype))
@@ -113,8 +131,8 @@ def _real(multiplier: Multiplier) -> float:
 
 
 @lru_cache(maxsize=1024)
-def _fit_weighted_sum(add: QuantizedAdd, dtype: np.dtype) -> dict[str, int] | None:
-    """Integers for which (a * A + b * B + addend) >> shift is right for all 65,536 pairs.
+def _fit_weighted_sum(add: QuantizedAdd, dtype: np.dtype) -> _WeightedSum | None:
+    """Integers for which (x * a + y * b + addend) >> shift is right for all 65,536 pairs.
 
     TFLM's three roundings stray from a plane by about 2^-19 of a step, so usually some are.
     """
@@ -146,6 +164,5 @@ def _fit_weighted_sum(add: QuantizedAdd, dtype: np.dtype) -> dict[str, int] | No
         if addend < (ceilings @ (1, *nudges)).min() + 2**shift:
             first, second = nearest[0] + nudges[0], nearest[1] + nudges[1]
             if np.abs(a * first + b * second + addend).max() < 2**31 > abs(addend):
-                literals = {"N_A": first, "N_B": second, "N_ADDEND": addend, "N_SHIFT": shift}
-                return literals | {"N_MANTISSA": 0}
+                return _WeightedSum(first, second, addend, shift)
     return None
