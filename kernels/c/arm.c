@@ -58,6 +58,15 @@ AR_INLINE uint32_t ar_dual_multiply_add(uint32_t a, uint32_t b, uint32_t sum) {
 #endif
 }
 
+AR_INLINE uint32_t ar_subtract_halves(uint32_t a, uint32_t b) {
+#if AR_HAS_DSP
+  __asm__("ssub16 %0, %1, %2" : "=r"(a) : "r"(a), "r"(b) : "cc");
+  return a;
+#else
+  return (uint16_t)(a - b) | ((a >> 16) - (b >> 16)) << 16;
+#endif
+}
+
 /* The larger of each pair of signed bytes. */
 AR_INLINE uint32_t ar_max_bytes(uint32_t a, uint32_t b) {
   uint32_t larger = 0;

@@ -8,9 +8,12 @@ from ..checks import broadcast_shape, describe, require, support
 from ..kernel import Inferred, Kernel, Steps, Tensors, register
 from ..primitive import Loop, Step
 from ..primitives.conv import Arithmetic, multiply_rows
-from ..staging import densified
+from ..primitives.elementwise import Copy
+from ..staging import densified, temporary
 from ..view import View
 from .convolution import layer_arithmetic
+
+_TRANSPOSE_FROM = 8  # rows, and values in each
 
 
 def _matrices(tensor: Tensor, is_transposed: bool) -> View:
@@ -28,6 +31,17 @@ def _in_turn(matrices: View, batch_shape: Shape, steps: list[Step]) -> View:
         matrices = densified(matrices.broadcast_to(batch_shape + shape), steps)
     advance = math.prod(shape) * matrices.dtype.itemsize * (count > 1)
     return matrices[(0,) * (matrices.rank - 2)].moving(advance)
+
+
+def _product(left: View, right: View, output: View, arithmetic: Arithmetic) -> list[Step]:
+    """A right side that varies is first transposed, if its many readers can then take vectors."""
+    depth = right.shape[1]
+    is_packed_ahead = right.tensor.data is not None and not right.advance
+    is_large = min(depth, left.size // depth) >= _TRANSPOSE_FROM
+    if is_packed_ahead or right.is_dense or not (is_large and left.tensor.type == "int8"):
+        return [multiply_rows(left, right, output, arithmetic)]
+    turned = View.of(temporary("transposed", right.shape, "int8"))
+    return [Copy()(right, out=turned), multiply_rows(left, turned, output, arithmetic)]
 
 
 @register("BATCH_MATMUL")
@@ -50,15 +64,14 @@ class BatchMatmul(Kernel):
         steps: list[Step] = []
         left, batch_shape = densified(self.left, steps), output.shape[:-2]
         if math.prod(self.right.shape[:-2]) == 1:
-            product = multiply_rows(
+            return steps + _product(
                 left, self.right[(0,) * (self.right.rank - 2)], output, arithmetic
             )
-            return [*steps, product]
         first, second, result = (
             _in_turn(v, batch_shape, steps) for v in (left, self.right, output)
         )
-        product = multiply_rows(first, second, result, arithmetic)
-        return [*steps, Loop(math.prod(batch_shape), (product,))]
+        turn = _product(first, second, result, arithmetic)
+        return [*steps, Loop(math.prod(batch_shape), tuple(turn))]
 
     def _arithmetic(self, left: Tensor, right: Tensor, output: Tensor) -> Arithmetic:
         """That of a dense layer, whose weights may also be int16 here."""

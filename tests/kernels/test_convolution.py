@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from arenite import Interpreter, KernelRunner, ModelError, Quantization
-from arenite.micro.engines.boards import BOARDS
 from arenite.micro.engines.emulator import EmulatorEngine
 from layers import Network, pick
 from support import (
@@ -24,6 +23,7 @@ from support import (
 FAMILIES = ["portable", "cortex-m0plus", "cortex-m3", "cortex-m4", "cortex-m55", "rv32imc"]
 TYPES = ["int8", "int16", "uint8", "float32"]
 CHANNELS = [1, 2, 3, 4, 5, 7, 8, 9, 12, 16, 17, 24, 33, 40, 70]
+STRICT = ["-std=c99", "-Wall", "-Wextra", "-Werror"]
 seeds = st.integers(0, 2**32)
 
 
@@ -82,11 +82,10 @@ def check_on_board(target, model, steps, oracle, count, **toolchain):
 @pytest.mark.parametrize("dtype", TYPES)
 @pytest.mark.parametrize("target", FAMILIES[1:])
 def test_boards_match_the_oracle(target, dtype):
-    strict = ["-std=c99", "-Wall", "-Wextra", "-Werror"]
     check_on_board(
         target,
         *sweep(100 + FAMILIES.index(target), dtype, 40 if dtype == "int8" else 10),
-        flags=strict,
+        flags=STRICT,
     )
 
 
@@ -100,16 +99,7 @@ def test_assembly_survives_every_optimisation_level(target, level):
 @pytest.mark.parametrize("target", ["cortex-m0plus", "cortex-m4", "cortex-m55"])
 def test_clang_builds_the_assembly(target, level):
     need_programs("clang")
-    processor = BOARDS[target].compiler.split()[1:]
-    clang = [
-        "clang",
-        "--target=arm-none-eabi",
-        *processor,
-        "-isystem",
-        "/usr/lib/arm-none-eabi/include",
-    ]
-    flags = [level, "-fshort-enums", "-Wall", "-Wextra", "-Werror"]
-    check_on_board(target, *sweep(201, "int8", 20), compiler=clang, flags=flags)
+    check_on_board(target, *sweep(201, "int8", 20), compiler=["clang"], flags=[*STRICT, level])
 
 
 @pytest.mark.parametrize("target", ["portable", "cortex-m4"])
@@ -127,12 +117,43 @@ def test_int4_weights_stay_packed(engine, target):
         assert call.arguments.get("layer", call.arguments)["weights"].dtype == np.uint8
 
 
-@pytest.mark.parametrize("dtype", ["int8", "float32"])
-def test_grouped_convolution(engine, dtype):
-    network = Network(np.random.default_rng(1), dtype)
-    check_model(
-        *network.finish(network.conv(network.input(2, 7, 6, 6), 9, groups=3)), engine=engine
-    )
+def general_layers(dtype):
+    """What the general kernel takes, with fewer filters than its lanes, as many, and more."""
+    network = Network(np.random.default_rng(1), dtype, extreme=True)
+    layers = [
+        network.conv(network.input(2, 7, 6, groups * depth), groups * size, groups=groups)
+        for groups, depth, size in ((3, 2, 3), (2, 5, 4), (2, 8, 9), (4, 3, 1), (2, 21, 6))
+    ]
+    for depth, columns in ((7, 4), (16, 3), (37, 9)) * (dtype != "uint8"):
+        left, right = network.input(2, 8, depth), network.input(2, depth, columns)
+        scaling = network.quantization(
+            left.scale * right.scale * 2 ** (8 * left.dtype.itemsize + 3)
+        )
+        layers.append(network.builder.add("BATCH_MATMUL", [left, right], quantization=scaling))
+    return *network.finish(*layers), litert if dtype == "uint8" else tflm, len(layers)
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_groups_and_varying_weights(engine, dtype):
+    check_model(*general_layers(dtype), engine=engine, target="cortex-m4")
+
+
+@pytest.mark.parametrize(
+    ("target", "dtype", "level", "compiler"),
+    [
+        ("cortex-m0plus", "int16", "-O2", []),
+        ("cortex-m4", "int8", "-O2", []),
+        ("cortex-m4", "float32", "-Os", []),
+        ("cortex-m55", "int8", "-O0", []),
+        ("cortex-m55", "int8", "-O2", []),
+        ("cortex-m55", "int8", "-O0", ["clang"]),
+        ("cortex-m55", "int8", "-O2", ["clang"]),
+        ("rv32imc", "uint8", "-O2", []),
+    ],
+)
+def test_groups_and_varying_weights_on_boards(target, dtype, level, compiler):
+    need_programs(*compiler)
+    check_on_board(target, *general_layers(dtype), flags=[*STRICT, level], compiler=compiler)
 
 
 @pytest.mark.parametrize("constants", [(), (1,), (1, 2)])

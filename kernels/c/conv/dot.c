@@ -11,9 +11,11 @@ AR_INLINE uint32_t ar_multiply_add(int32_t a, int32_t b, uint32_t sum) {
   __asm__ volatile("mla %0, %1, %2, %0" : "+r"(sum) : "r"(a), "r"(b));
   return sum;
 #else
-  return sum + (uint32_t)(a * b);
+  return sum + (uint32_t)a * (uint32_t)b;
 #endif
 }
+
+#define ar_multiply_add_wide(a, b, sum) ((sum) + (uint64_t)((int64_t)(a) * (b)))
 
 #define ar_multiply_add_float(a, b, sum) ((sum) + (a) * (b))
 

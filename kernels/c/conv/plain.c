@@ -1,14 +1,12 @@
-/* The convolution that takes every type, group count and weight layout. */
+/* The convolution that takes every type and group count, and reads weights where they lie. Each
+ * input value serves up to N_LANES filters of its group at once. */
 
 typedef struct {
-  ar_window window;
-  int32_t group_depth;
-  int32_t weight_steps[4]; /* by output channel, row, column and input channel */
+  ar_rows rows;
   T_NUMBER input_zero_point;
   T_NUMBER weight_zero_point;
   T_NUMBER output_zero_point;
   const T_NUMBER *rescalers; /* mantissa and exponent pairs, or weight scales, or NULL */
-  int32_t per_channel;
   T_NUMBER low;
   T_NUMBER high;
 } ar_conv_plain_parameters;
@@ -47,47 +45,60 @@ AR_INLINE int32_t ar_finish_plain_wide(const ar_conv_plain_parameters *p, uint64
   return ar_wrapping_add(ar_rescale_wide((int64_t)(sum + bias), multiplier), p->output_zero_point);
 }
 
-/* One filter over the window whose corner is (top, left). Integer sums are unsigned, to wrap. */
-AR_INLINE T_SUM ar_sum_window(const ar_conv_plain_parameters *p, const T_INPUT *image, int32_t top,
-                              int32_t left, const T_WEIGHT *weights, int32_t channel) {
-  const ar_window *w = &p->window;
-  const int32_t *steps = p->weight_steps;
-  T_SUM sum = 0;
-  for (int32_t row = 0; row < w->filter_y; row++) {
-    const int32_t y = top + row * w->dilation_y;
-    if (y < 0 || y >= w->input_y) continue;
-    for (int32_t column = 0; column < w->filter_x; column++) {
-      const int32_t x = left + column * w->dilation_x;
-      if (x < 0 || x >= w->input_x) continue;
-      const T_INPUT *pixel = image + (y * w->input_x + x) * w->input_channels;
-      int32_t index = channel * steps[0] + row * steps[1] + column * steps[2];
-      for (int32_t k = 0; k < p->group_depth; k++, index += steps[3]) {
-        sum += (T_SUM)(pixel[k] - p->input_zero_point) *
-               (T_SUM)(F_WEIGHT(weights, index) - p->weight_zero_point);
+/* `lanes` filters from `channel` on, over the window whose corner is (top, left). */
+AR_INLINE void ar_sum_filters(const ar_conv_plain_parameters *p, const T_INPUT *image, int32_t top,
+                              int32_t left, const T_WEIGHT *weights, int32_t channel, int lanes,
+                              T_SUM *results) {
+  ar_running_sums sums = {{0}, 0};
+  for (int32_t row = 0; row < N_FILTER_Y; row++) {
+    const int32_t y = top + row * N_DILATION_Y;
+    if (N_IS_PADDED && (uint32_t)y >= (uint32_t)p->rows.input) continue;
+    AR_UNROLL(N_UNROLL_COLUMNS)
+    for (int32_t column = 0; column < N_FILTER_X; column++) {
+      const int32_t x = left + column * N_DILATION_X;
+      if (N_IS_PADDED && (uint32_t)x >= N_INPUT_X) continue;
+      const T_INPUT *pixel = image + (y * N_INPUT_X + x) * N_INPUT_CHANNELS;
+      const int32_t tap = channel * N_FILTER_STEP + row * N_ROW_STEP + column * N_COLUMN_STEP;
+      F_SUM_TAP(&sums, pixel, p->input_zero_point, weights, tap, lanes);
+    }
+  }
+  const T_SUM excess = N_HAS_WEIGHT_OFFSET ? sums.inputs * (T_SUM)p->weight_zero_point : 0;
+  AR_UNROLL(N_LANES)
+  for (int lane = 0; lane < lanes; lane++) results[lane] = sums.lane[lane] - excess;
+}
+
+AR_KERNEL void ar_conv_plain_pixel(const ar_conv_plain_parameters *p, const T_INPUT *image,
+                                   int32_t top, int32_t left, const T_WEIGHT *weights,
+                                   const T_BIAS *bias, T_OUTPUT *output) {
+  enum { GROUP_SIZE = N_CHANNELS / (N_INPUT_CHANNELS / N_DEPTH), SPARE = GROUP_SIZE % N_LANES };
+  const ar_conv_plain_parameters own = *p; /* a copy, which stores to the output cannot alias */
+  for (int32_t channel = 0; channel < N_CHANNELS; image += N_DEPTH) {
+    for (const int32_t end = channel + GROUP_SIZE; channel < end;) {
+      const int lanes = SPARE != 0 && end - channel == SPARE ? (int)SPARE : N_LANES;
+      T_SUM sums[N_LANES] = {0};
+      if (lanes == N_LANES) {
+        ar_sum_filters(&own, image, top, left, weights, channel, N_LANES, sums);
+      } else {
+        ar_sum_filters(&own, image, top, left, weights, channel, SPARE, sums);
+      }
+      for (int lane = 0; lane < lanes; lane++, channel++) {
+        const T_SUM start = N_HAS_BIAS ? (T_SUM)bias[channel] : 0;
+        const T_NUMBER value = F_FINISH(&own, sums[lane], start, channel * N_SCALE_STEP);
+        output[channel] = (T_OUTPUT)F_CLAMP(value, &own);
       }
     }
   }
-  return sum;
 }
 
 AR_KERNEL void ar_conv_plain(const ar_conv_plain_parameters *p, const T_INPUT *input,
                              const T_WEIGHT *weights, const T_BIAS *bias, T_OUTPUT *output) {
-  const ar_window *w = &p->window;
-  const int32_t group_size = w->output_channels / (w->input_channels / p->group_depth);
-  for (int32_t batch = 0; batch < w->batches; batch++) {
-    const T_INPUT *image = input + batch * w->input_y * w->input_x * w->input_channels;
-    for (int32_t y = 0; y < w->output_y; y++) {
-      for (int32_t x = 0; x < w->output_x; x++) {
-        const int32_t top = y * w->stride_y - w->padding_y, left = x * w->stride_x - w->padding_x;
-        const T_INPUT *group = image;
-        for (int32_t channel = 0, in_group = 0; channel < w->output_channels; channel++) {
-          const T_SUM sum = ar_sum_window(p, group, top, left, weights, channel);
-          const T_NUMBER value =
-              F_FINISH(p, sum, bias ? (T_SUM)bias[channel] : 0, p->per_channel ? channel : 0);
-          *output++ = (T_OUTPUT)AR_CLAMP(value, p->low, p->high);
-          if (++in_group == group_size) in_group = 0, group += p->group_depth;
-        }
+  for (int32_t batch = 0; batch < p->rows.batches; batch++) {
+    for (int32_t y = 0; y < p->rows.output; y++) {
+      for (int32_t x = 0; x < N_OUTPUT_X; x++, output += N_CHANNELS) {
+        ar_conv_plain_pixel(p, input, y * N_STRIDE_Y - p->rows.padding,
+                            x * N_STRIDE_X - N_PADDING_X, weights, bias, output);
       }
     }
+    input += p->rows.input * N_INPUT_X * N_INPUT_CHANNELS;
   }
 }

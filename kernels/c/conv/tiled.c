@@ -23,7 +23,7 @@ AR_INLINE void ar_put_bytes(T_INPUT *patch, int32_t start, const T_INPUT *values
 
 /* A run is as many taps of one filter row as lie side by side in the input. */
 AR_INLINE void ar_gather_patch(T_GATHERED *patch, const T_INPUT *image, int32_t rows, int32_t top,
-                         int32_t left, const T_INPUT *padding) {
+                               int32_t left, const T_INPUT *padding) {
   enum { RUN = N_RUN_TAPS * N_INPUT_CHANNELS, RUNS = N_FILTER_X / N_RUN_TAPS };
   const int is_inside = top >= 0 && top + (N_FILTER_Y - 1) * N_DILATION_Y < rows && left >= 0 &&
                         left + (N_FILTER_X - 1) * N_DILATION_X < N_INPUT_X;
@@ -117,7 +117,7 @@ AR_KERNEL void ar_conv(const ar_layer *layer, const T_INPUT *input, T_OUTPUT *ou
         T_GATHERED *gathered =
             N_STAGE_AT ? (T_GATHERED *)(scratch + N_STAGE_AT) : (T_GATHERED *)patch;
         ar_gather_patch(gathered, input, extent.input, y * N_STRIDE_Y - extent.padding,
-                  x * N_STRIDE_X - N_PADDING_X, layer->padding);
+                        x * N_STRIDE_X - N_PADDING_X, layer->padding);
         F_UNSTAGE(patch, gathered);
         if (++filled == N_PIXELS) {
           F_TILE(patches, layer, sums, output);

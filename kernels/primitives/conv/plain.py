@@ -6,30 +6,36 @@ import numpy as np
 
 from ....schema.int4 import pack_int4
 from ...primitive import CCall, Step
+from ...targets import Target
+from ...view import View
 from ...window import Window
 from .filters import Arithmetic, Filters
+from .geometry import Geometry, largest_factor
+
+_MOST_LANES = 4
 
 
-def lower_constant(window: Window, filters: Filters, step: Step) -> CCall:
+def lower_constant(window: Window, filters: Filters, step: Step, target: Target) -> CCall:
     weights = filters.derived("plain", lambda: np.ascontiguousarray(filters.weights))
-    stored = pack_int4(weights) if filters.is_int4 else weights
     bias = filters.bias
     if bias.dtype.kind == "i" and not filters.arithmetic.is_wide:
         bias = bias.astype(np.int32)
-    steps = [stride // weights.itemsize for stride in weights.strides]
-    fields, generics = _describe(window, filters.arithmetic, step, weights.shape[3], steps)
-    generics |= {"T_WEIGHT": stored.dtype, "T_BIAS": bias.dtype}
-    generics["F_WEIGHT"] = weight_reader(stored.dtype, filters.is_int4)
-    arguments = {"p": fields, "weights": stored, "bias": bias if bias.any() else None}
+    fields, generics = _describe(window, filters.arithmetic, step)
+    generics |= _reading(weights, filters.is_int4, step, target)
+    generics |= {"T_BIAS": bias.dtype, "N_HAS_BIAS": int(bias.any())}
+    arguments = {
+        "p": fields,
+        "weights": pack_int4(weights) if filters.is_int4 else weights,
+        "bias": bias if bias.any() else None,
+    }
     return CCall("ar_conv_plain", arguments, generics, leads={0: window.lead_bytes(step)})
 
 
-def lower_dynamic(window: Window, arithmetic: Arithmetic, step: Step) -> CCall:
+def lower_dynamic(window: Window, arithmetic: Arithmetic, step: Step, target: Target) -> CCall:
     _, weights, bias = step.inputs
-    steps = [stride // weights.dtype.itemsize for stride in weights.strides]
-    fields, generics = _describe(window, arithmetic, step, weights.shape[3], steps)
-    generics |= {"T_WEIGHT": weights.dtype, "T_BIAS": bias.dtype}
-    generics["F_WEIGHT"] = weight_reader(weights.dtype)
+    fields, generics = _describe(window, arithmetic, step)
+    generics |= _reading(weights, False, step, target)
+    generics |= {"T_BIAS": bias.dtype, "N_HAS_BIAS": int(bias.size > 0)}
     return CCall("ar_conv_plain", {"p": fields}, generics, leads={0: window.lead_bytes(step)})
 
 
@@ -39,31 +45,61 @@ def weight_reader(dtype: np.dtype, is_int4: bool = False) -> str:
     return "ar_float16_at" if dtype == np.float16 else "ar_element_at"
 
 
+def _reading(
+    weights: np.ndarray | View, is_int4: bool, step: Step, target: Target
+) -> dict[str, Any]:
+    """How the innermost loop goes through the weights."""
+    (channels, _, columns, depth), source = weights.shape, step.inputs[0]
+    steps = [stride // weights.dtype.itemsize for stride in weights.strides]
+    axes = zip(("FILTER", "ROW", "COLUMN", "DEPTH"), steps, strict=True)
+    function = "ar_sum_tap"
+    if source.dtype == weights.dtype == np.int8 and steps[3] == 1 and not is_int4:
+        if target.family == "helium" and depth >= 16:
+            function = "ar_sum_tap_helium"
+        elif target.family in ("dsp", "helium") and depth >= 4:
+            function = "ar_sum_tap_dsp"
+    return {
+        **{f"N_{axis}_STEP": each for axis, each in axes},
+        "T_WEIGHT": "uint8_t" if is_int4 else weights.dtype,
+        "F_WEIGHT": weight_reader(weights.dtype, is_int4),
+        "F_SUM_TAP": function,
+        "N_LANES": min(channels // (source.shape[3] // depth), _MOST_LANES),
+        "N_DEPTH": depth,
+        "N_UNROLL_DEPTH": largest_factor(depth, 4),
+        "N_UNROLL_COLUMNS": columns if columns * depth <= 8 else 1,
+    }
+
+
 def _describe(
-    window: Window, arithmetic: Arithmetic, step: Step, group_depth: int, weight_steps: list[int]
+    window: Window, arithmetic: Arithmetic, step: Step
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     source, output = step.inputs[0], step.outputs[0]
-    multiplier, scales = arithmetic.multiplier, arithmetic.weight_scales
+    geometry = Geometry(window, source.shape, output.shape)
+    multiplier, rescalers = arithmetic.multiplier, arithmetic.weight_scales
     if multiplier is None:
-        sum_type, finish, rescalers = "float", "ar_finish_plain_float", scales
-        per_channel = scales is not None and scales.size > 1
+        form, sum_type = "_float", "float"
     else:
-        sum_type = "uint64_t" if arithmetic.is_wide else "uint32_t"
-        finish = "ar_finish_plain_wide" if arithmetic.is_wide else "ar_finish_plain"
+        form, sum_type = ("_wide", "uint64_t") if arithmetic.is_wide else ("", "uint32_t")
         rescalers = np.stack([np.reshape(part, -1) for part in multiplier], 1).astype(np.int32)
-        per_channel = len(rescalers) > 1
     fields = {
-        "window": window.geometry(source.shape, output.shape),
-        "group_depth": group_depth,
-        "weight_steps": weight_steps,
+        "rows": geometry.rows,
         "input_zero_point": arithmetic.input_zero_point,
         "weight_zero_point": arithmetic.weight_zero_point,
         "output_zero_point": arithmetic.output_zero_point,
         "rescalers": rescalers,
-        "per_channel": per_channel,
-        "low": arithmetic.clamp.low,
-        "high": arithmetic.clamp.high,
+        **arithmetic.clamp._asdict(),
     }
-    number_type = "float" if multiplier is None else "int32_t"
-    generics = {"T_INPUT": source.dtype, "T_OUTPUT": output.dtype, "T_NUMBER": number_type}
-    return fields, generics | {"T_SUM": sum_type, "F_FINISH": finish}
+    generics = {
+        **geometry.generics(),
+        **arithmetic.clamp.generics(),
+        "T_INPUT": source.dtype,
+        "T_OUTPUT": output.dtype,
+        "T_NUMBER": "int32_t" if multiplier else "float",
+        "T_SUM": sum_type,
+        "F_MULTIPLY_ADD": f"ar_multiply_add{form}",
+        "F_FINISH": f"ar_finish_plain{form}",
+        "N_IS_FLOAT": int(multiplier is None),
+        "N_HAS_WEIGHT_OFFSET": int(arithmetic.weight_zero_point != 0),
+        "N_SCALE_STEP": int(rescalers is not None and len(rescalers) > 1),
+    }
+    return fields, generics

@@ -31,12 +31,12 @@ class Conv(Windowed):
     def lower(self, step: Step, target: Target) -> CCall:
         source, filters = step.inputs[0], self.filters
         if not _suits_fast_variants(filters, source.dtype):
-            return lower_constant(self.window, filters, step)
+            return lower_constant(self.window, filters, step, target)
         if filters.weights.shape[3] == source.shape[3]:
             return lower_tiled(self.window, filters, step, target)
         if filters.weights.shape[3] == 1 and not filters.is_int4:
             return lower_depthwise(self.window, filters, step, target)
-        return lower_constant(self.window, filters, step)
+        return lower_constant(self.window, filters, step, target)
 
     def by_rows(self, step: Step, rows: int) -> Sequence[Step]:
         (source, output), filters = step.operands, self.filters
@@ -82,7 +82,7 @@ class DynamicConv(Primitive):
         return convolve_now
 
     def lower(self, step: Step, target: Target) -> CCall:
-        return lower_dynamic(self.window, self.arithmetic, step)
+        return lower_dynamic(self.window, self.arithmetic, step, target)
 
     def macs(self, step: Step) -> int:
         return step.outputs[0].size * step.inputs[1][0].size
