@@ -117,6 +117,29 @@ def test_int4_weights_stay_packed(engine, target):
         assert call.arguments.get("layer", call.arguments)["weights"].dtype == np.uint8
 
 
+@pytest.mark.parametrize(
+    ("level", "compiler"), [("-O0", []), ("-Os", []), ("-O2", []), ("-O2", ["clang"]), (None, [])]
+)
+def test_depthwise_that_uses_each_input_once(level, compiler):
+    """As in a streaming model. With no level, the plain twin runs on the host."""
+    need_programs("cc", *compiler)
+    network = Network(np.random.default_rng(2))
+    layers = [
+        network.depthwise(network.input(*shape), size, padding="VALID", stride_h=2, stride_w=3)
+        for shape, size in [
+            *(((1, taps, 1, 8), (taps, 1)) for taps in (1, 2, 5, 23, 60)),
+            ((2, 6, 9, 4), (2, 3)),
+            ((1, 3, 3, 300), (3, 3)),
+        ]
+    ]
+    case = *network.finish(*layers), tflm, len(layers)
+    if level:
+        check_on_board("cortex-m4", *case, flags=[*STRICT, level], compiler=compiler)
+    else:
+        calls = check_model(*case, engine="c", target="cortex-m4")._program.calls.values()
+        assert {call.generics["F_FILTER_PLANE"] for call in calls} == {"ar_filter_plane_four"}
+
+
 def general_layers(dtype):
     """What the general kernel takes, with fewer filters than its lanes, as many, and more."""
     network = Network(np.random.default_rng(1), dtype, extreme=True)

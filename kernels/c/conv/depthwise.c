@@ -118,9 +118,9 @@ AR_KERNEL void ar_depthwise_direct(const ar_layer *layer, const T_INPUT *input, 
                                    const ar_rows *rows) {
   const ar_rows extent = *rows;
   for (int32_t batch = 0; batch < extent.batches; batch++) {
-    for (int32_t channel = 0; channel < N_CHANNELS; channel++) {
-      ar_filter_plane(input + channel / (N_CHANNELS / N_INPUT_CHANNELS), layer, channel,
-                      output + channel, N_IS_ONE_ROW ? 1 : extent.output);
+    for (int32_t channel = 0; channel < N_CHANNELS; channel += N_LANES) {
+      F_FILTER_PLANE(input + channel / (N_CHANNELS / N_INPUT_CHANNELS), layer, channel,
+                     output + channel, N_IS_ONE_ROW ? 1 : extent.output);
     }
     input += extent.input * N_INPUT_X * N_INPUT_CHANNELS;
     output += extent.output * N_OUTPUT_X * N_CHANNELS;

@@ -37,7 +37,7 @@ def lower_depthwise(window: Window, filters: Filters, step: Step, target: Target
     has_vectors = target.family in ("host", "helium")
     is_direct = not (geometry.is_padded or has_vectors) and uses_per_input <= 1.5
     if is_direct:
-        variant = _plain_variant(filters, source.dtype)
+        variant = _direct_variant(geometry, filters, source.dtype, output.dtype, target.family)
     else:
         variant = _choose_variant(geometry, filters, source.dtype, output.dtype, target.family)
 
@@ -47,6 +47,7 @@ def lower_depthwise(window: Window, filters: Filters, step: Step, target: Target
         **finishing.generics(source.dtype, output.dtype),
         **geometry.generics(),
         **steps,
+        "F_FILTER_PLANE": variant.function,
         "T_WEIGHT": variant.weights.dtype,
         "T_PLANE": variant.plane_type,
         "N_LANES": variant.lanes,
@@ -92,7 +93,6 @@ def _plane(
     covered_x = window.padded_extents(geometry.output)[1] - window.padding[1]
     used_x = max(0, min(geometry.source[2], covered_x))
     generics = {
-        "F_FILTER_PLANE": variant.function,
         "F_COPY_ROW": "ar_copy_row_helium" if "helium" in variant.function else "ar_copy_row",
         "N_PLANE_X": plane_x,
         "N_CELL_STEP": variant.lanes,
@@ -116,6 +116,18 @@ def _plane_columns(geometry: Geometry) -> int:
 def _channel_order(channels: int, lanes: int) -> np.ndarray:
     starts = np.minimum(np.arange(0, channels, lanes), channels - lanes)
     return (starts[:, None] + np.arange(lanes)).reshape(-1)
+
+
+def _direct_variant(
+    geometry: Geometry, filters: Filters, source: np.dtype, output: np.dtype, family: KernelFamily
+) -> _Variant:
+    finishing = choose_finishing(filters, source)
+    is_int8 = source == output == filters.matrix.dtype == np.int8
+    is_in_fours = filters.channels == geometry.source[3] and filters.channels % 4 == 0
+    if family == "dsp" and is_int8 and is_in_fours and finishing.has_assembly:
+        records = filters.derived("records of four", lambda: _records_of_four(finishing))
+        return _Variant("ar_filter_plane_four", source, records, finishing, 4, has_records=True)
+    return _plain_variant(filters, source)
 
 
 def _choose_variant(
@@ -181,6 +193,13 @@ def _dsp_records(finishing: Finishing) -> np.ndarray:
     rows = finishing.filters.matrix.reshape(-1, 3, 3)
     words = np.ascontiguousarray(rows[..., [0, 1, 1, 2]]).reshape(-1, 12).view("<i4")
     return np.hstack([finishing.scales, finishing.bias_as_stored()[:, None], words]).view(np.uint32)
+
+
+def _records_of_four(finishing: Finishing) -> np.ndarray:
+    groups = finishing.filters.channels // 4
+    by_tap = np.ascontiguousarray(finishing.filters.matrix.reshape(groups, 4, -1).swapaxes(1, 2))
+    parts = finishing.bias_as_stored(), by_tap.view("<i4"), finishing.scales
+    return np.hstack([part.reshape(groups, -1) for part in parts]).view(np.uint32)
 
 
 def _helium_records(finishing: Finishing) -> np.ndarray:
