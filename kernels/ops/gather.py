@@ -6,12 +6,24 @@ import numpy as np
 
 from ...schema import Shape, Tensor
 from ...schema.model import constant
-from ..checks import checked_axis, describe, require, require_rank, require_type, shape_of, support
+from ..checks import (
+    checked_axis,
+    describe,
+    integer_of,
+    require,
+    require_rank,
+    require_type,
+    shape_of,
+    support,
+    values_of,
+)
 from ..kernel import Inferred, Kernel, Steps, Tensors, register
 from ..primitive import Step
+from ..primitives.arithmetic import plain
 from ..primitives.arithmetic.rescale import DEQUANTIZE
 from ..primitives.elementwise import Copy
 from ..primitives.indexing import Gather, ScatterAdd
+from ..staging import densified, temporary
 from ..view import View
 
 _INDEX_TYPES = ("int16", "int32", "int64")
@@ -102,6 +114,67 @@ class ScatterNd(Kernel):
         table = View.of(output).reshape(1, 1, math.prod(extents), -1)
         rows = View.of(updates).reshape(-1, table.shape[3])
         return ScatterAdd(extents)(rows, View.of(indices).reshape(1, -1, len(extents)), out=table)
+
+
+@register("UNSORTED_SEGMENT_SUM")
+class SegmentSum(Kernel):
+    operands = ("input", "segment_ids", "count")
+    constants = ("count",)
+    types = ("float32", "int32")
+
+    def infer(self, inputs: Tensors, outputs: Tensors) -> Inferred:
+        source, ids, count = inputs
+        require_type(ids, "int32")
+        require(
+            source.size and source.shape[: ids.rank] == ids.shape,
+            f"{describe(ids)} must name a segment for each row of {describe(source)}",
+        )
+        return [((integer_of(count), *source.shape[ids.rank :]), source.type)]
+
+    def prepare(self, inputs: Tensors, outputs: Tensors) -> Steps:
+        """Rows with a negative id are dropped, so they go to a spare row ahead of the rest."""
+        (source, ids, _), (output,) = inputs, outputs
+        rows, count = View.of(source).reshape(ids.size, -1), output.shape[0] + 1
+        sums = View.of(temporary("sums", (1, 1, count, rows.shape[1]), source.type))
+        bounded, places = (Tensor(name, ids.shape, "int32") for name in ("ids", "places"))
+        return [
+            plain.MAXIMUM(ids, constant(np.int32(-1)), out=bounded),
+            plain.ADD(bounded, constant(np.int32(1)), out=places),
+            ScatterAdd((count,))(rows, View.of(places).reshape(1, -1, 1), out=sums),
+            Copy()(sums[0, 0, 1:], out=View.of(output).reshape(count - 1, -1)),
+        ]
+
+
+@register("REVERSE_SEQUENCE")
+class ReverseSequence(Kernel):
+    operands = ("input", "lengths")
+
+    def infer(self, inputs: Tensors, outputs: Tensors) -> Inferred:
+        source, lengths = inputs
+        require_type(lengths, "int32", "int64")
+        batch, time = (checked_axis(self.options[n], source.rank) for n in ("batch_dim", "seq_dim"))
+        require(
+            batch != time and lengths.shape == (source.shape[batch],),
+            f"{describe(lengths)} must give a length for each sequence of {describe(source)}",
+        )
+        self.order = batch, time, *(n for n in range(source.rank) if n not in (batch, time))
+        return [(source.shape, source.type)]
+
+    def prepare(self, inputs: Tensors, outputs: Tensors) -> Steps:
+        source, output = (View.of(t).transpose(*self.order) for t in (inputs[0], outputs[0]))
+        lengths, (batches, turns) = View.of(inputs[1])[:, None], source.shape[:2]
+        times = constant(np.arange(turns, dtype=lengths.dtype))
+        is_inside = Tensor("is_inside", (batches, turns), "bool")
+        mirrored, picks = (temporary(n, (batches, turns), times.type) for n in ("mirror", "picks"))
+        steps = [
+            plain.LESS(times, lengths, out=is_inside),
+            plain.ADD(lengths, constant(-1 - values_of(times)), out=mirrored),
+            plain.CHOOSE(is_inside, mirrored, times, out=picks),
+        ]
+        table = densified(source, steps).reshape(batches, 1, turns, -1)
+        picked = View.of(Tensor("reversed", table.shape, inputs[0].type))
+        steps.append(Gather((turns,))(table, View.of(picks).reshape(batches, turns, 1), out=picked))
+        return [*steps, Copy()(picked.reshape(*output.shape), out=output)]
 
 
 @register("EMBEDDING_LOOKUP")

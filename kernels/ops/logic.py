@@ -111,3 +111,17 @@ class OneHot(Kernel):
             plain.EQUAL(indices[(slice(None),) * self.axis + (None,)], along_axis, out=is_on),
             plain.CHOOSE(is_on, on_value.reshape(), off_value.reshape(), out=outputs),
         ]
+
+
+@register("BUCKETIZE")
+class Bucketize(Kernel):
+    operands = ("input",)
+    types = ("float32", *INTEGERS)
+
+    def infer(self, inputs: Tensors, outputs: Tensors) -> Inferred:
+        return [(inputs[0].shape, "int32")]
+
+    def prepare(self, inputs: Tensors, outputs: Tensors) -> Steps:
+        boundaries = np.array(self.options["boundaries"], np.float32)
+        require((boundaries[:-1] <= boundaries[1:]).all(), "its boundaries must be in order")
+        return plain.BucketOf(boundaries)(*inputs, out=outputs)

@@ -145,3 +145,30 @@ def test_a_constant_index_outside_its_tensor_is_refused():
 def test_a_size_that_depends_on_the_start_is_refused():
     with pytest.raises(UnsupportedError, match="dynamic shape"):
         KernelRunner("SLICE", [CUBE, [1, 0, 0], [-1, 5, 4]], constants=[2])
+
+
+@given(seed=seeds, is_constant=st.booleans())
+def test_reverse_sequence(engine, seed, is_constant):
+    rng, shape, source = draw(seed, ("float32", "int16", "uint8", "int64"), lowest_rank=2)
+    batch, time = rng.permutation(len(shape))[:2].tolist()
+    lengths = rng.integers(0, shape[time] + 1, shape[batch]).astype(rng.choice(["int32", "int64"]))
+    options = {"batch_dim": batch, "seq_dim": time, "constants": [1] * is_constant}
+    check_kernel("REVERSE_SEQUENCE", [source, lengths], litert, engine=engine, **options)
+
+
+@given(seed=seeds)
+def test_unsorted_segment_sum(engine, seed):
+    rng, shape, source = draw(seed, ("float32", "int32"))
+    ids = rng.integers(-2, 3, shape[: rng.integers(len(shape)) + 1], np.int32)
+    check_kernel("UNSORTED_SEGMENT_SUM", [source, ids, 4], litert, engine=engine)
+
+
+@pytest.mark.parametrize(
+    ("operator", "extra", "options"),
+    [("REVERSE_SEQUENCE", [], {"seq_dim": 1}), ("UNSORTED_SEGMENT_SUM", [3], {})],
+)
+def test_a_length_or_a_segment_past_the_end_stops_the_invoke(engine, operator, extra, options):
+    runner = KernelRunner(operator, [[[1.0, 2.0]], [3], *extra], engine=engine, **options)
+    runner.init_and_prepare()
+    with pytest.raises(InvokeError, match="outside"):
+        runner.invoke()

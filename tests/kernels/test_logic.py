@@ -56,3 +56,10 @@ def test_one_hot(rng, operator, dtype):
     indices = np.array(rng.integers(-1, 7, random_shape(rng, 0, 3)), pick(rng, "int32", "int64"))
     values = np.array(1, dtype), np.array(0, dtype)
     return [indices, 6, *values], {"axis": int(rng.integers(-1, indices.ndim + 1))}
+
+
+@against_oracles("BUCKETIZE", in_litert="float32 int32 int64")
+def test_bucketize(rng, operator, dtype):
+    values = random_values(rng, random_shape(rng), dtype)
+    boundaries = np.sort(rng.choice(values.ravel(), rng.integers(1, 12))).astype(np.float32)
+    return [values], {"boundaries": boundaries.tolist()}

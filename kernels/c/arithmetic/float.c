@@ -65,3 +65,13 @@ AR_INLINE float ar_snap_to_grid(const ar_snap_to_grid_parameters *p, float x) {
   const float above = (x > p->low ? AR_MIN(x, p->high) : p->low) - p->low;
   return roundf(above * (1.0f / p->spacing)) * p->spacing + p->low;
 }
+
+AR_INLINE int32_t ar_bucket_of(const float *boundaries, T_A x) {
+  int32_t low = 0;
+  for (int32_t high = N_COUNT; low < high;) {
+    const int32_t middle = (low + high) / 2;
+    if ((float)x < boundaries[middle]) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}

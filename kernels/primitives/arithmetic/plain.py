@@ -152,3 +152,16 @@ class SnapToGrid(Formula):
         above = np.minimum(np.fmax(inputs[0], self.low), self.high) - self.low
         steps = round_away(above * (np.float32(1) / self.spacing)).astype(np.float32)
         return steps * self.spacing + self.low
+
+
+@dataclass(frozen=True, eq=False)
+class BucketOf(Formula):
+    """How many of the sorted boundaries a value has reached. NaN is past them all."""
+
+    boundaries: np.ndarray
+
+    def compute(self, *inputs: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.boundaries, inputs[0].astype(np.float32), "right")
+
+    def scalar(self, step: Step) -> Scalar:
+        return Scalar("ar_bucket_of", "float", self.boundaries, {"N_COUNT": self.boundaries.size})
