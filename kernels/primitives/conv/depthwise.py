@@ -36,10 +36,9 @@ def lower_depthwise(window: Window, filters: Filters, step: Step, target: Target
     uses_per_input = output.size * taps / (source.size * channels // source.shape[3])
     has_vectors = target.family in ("host", "helium")
     is_direct = not (geometry.is_padded or has_vectors) and uses_per_input <= 1.5
-    if is_direct:
-        variant = _direct_variant(geometry, filters, source.dtype, output.dtype, target.family)
-    else:
-        variant = _choose_variant(geometry, filters, source.dtype, output.dtype, target.family)
+    is_int8 = source.dtype == output.dtype == filters.matrix.dtype == np.int8
+    choose = _direct_variant if is_direct else _plane_variant
+    variant = choose(geometry, filters, source.dtype, is_int8, target.family)
 
     finishing, order = variant.finishing, _channel_order(channels, variant.lanes)
     scales, steps = finishing.table(by_field=variant.lanes > 1, order=order)
@@ -119,10 +118,9 @@ def _channel_order(channels: int, lanes: int) -> np.ndarray:
 
 
 def _direct_variant(
-    geometry: Geometry, filters: Filters, source: np.dtype, output: np.dtype, family: KernelFamily
+    geometry: Geometry, filters: Filters, source: np.dtype, is_int8: bool, family: KernelFamily
 ) -> _Variant:
     finishing = choose_finishing(filters, source)
-    is_int8 = source == output == filters.matrix.dtype == np.int8
     is_in_fours = filters.channels == geometry.source[3] and filters.channels % 4 == 0
     if family == "dsp" and is_int8 and is_in_fours and finishing.has_assembly:
         records = filters.derived("records of four", lambda: _records_of_four(finishing))
@@ -130,11 +128,10 @@ def _direct_variant(
     return _plain_variant(filters, source)
 
 
-def _choose_variant(
-    geometry: Geometry, filters: Filters, source: np.dtype, output: np.dtype, family: KernelFamily
+def _plane_variant(
+    geometry: Geometry, filters: Filters, source: np.dtype, is_int8: bool, family: KernelFamily
 ) -> _Variant:
     channels, has_multiplier = filters.channels, filters.channels != geometry.source[3]
-    is_int8 = source == output == filters.matrix.dtype == np.int8
     if family == "helium" and is_int8 and not has_multiplier and _fits_helium(geometry):
         general = choose_finishing(filters, source, may_shorten=False)
         records = filters.derived("helium records", lambda: _helium_records(general))

@@ -20,23 +20,20 @@ def lower_constant(window: Window, filters: Filters, step: Step, target: Target)
     bias = filters.bias
     if bias.dtype.kind == "i" and not filters.arithmetic.is_wide:
         bias = bias.astype(np.int32)
-    fields, generics = _describe(window, filters.arithmetic, step)
-    generics |= _reading(weights, filters.is_int4, step, target)
+    generics = _reading(weights, filters.is_int4, step, target)
     generics |= {"T_BIAS": bias.dtype, "N_HAS_BIAS": int(bias.any())}
     arguments = {
-        "p": fields,
         "weights": pack_int4(weights) if filters.is_int4 else weights,
         "bias": bias if bias.any() else None,
     }
-    return CCall("ar_conv_plain", arguments, generics, leads={0: window.lead_bytes(step)})
+    return _call(window, filters.arithmetic, step, arguments, generics)
 
 
 def lower_dynamic(window: Window, arithmetic: Arithmetic, step: Step, target: Target) -> CCall:
     _, weights, bias = step.inputs
-    fields, generics = _describe(window, arithmetic, step)
-    generics |= _reading(weights, False, step, target)
+    generics = _reading(weights, False, step, target)
     generics |= {"T_BIAS": bias.dtype, "N_HAS_BIAS": int(bias.size > 0)}
-    return CCall("ar_conv_plain", {"p": fields}, generics, leads={0: window.lead_bytes(step)})
+    return _call(window, arithmetic, step, {}, generics)
 
 
 def weight_reader(dtype: np.dtype, is_int4: bool = False) -> str:
@@ -70,9 +67,14 @@ def _reading(
     }
 
 
-def _describe(
-    window: Window, arithmetic: Arithmetic, step: Step
-) -> tuple[dict[str, Any], dict[str, Any]]:
+def _call(
+    window: Window,
+    arithmetic: Arithmetic,
+    step: Step,
+    arguments: dict[str, Any],
+    generics: dict[str, Any],
+) -> CCall:
+    """Adds the geometry and the arithmetic to what is given for the weights and the bias."""
     source, output = step.inputs[0], step.outputs[0]
     geometry = Geometry(window, source.shape, output.shape)
     multiplier, rescalers = arithmetic.multiplier, arithmetic.weight_scales
@@ -90,6 +92,7 @@ def _describe(
         **arithmetic.clamp._asdict(),
     }
     generics = {
+        **generics,
         **geometry.generics(),
         **arithmetic.clamp.generics(),
         "T_INPUT": source.dtype,
@@ -102,4 +105,6 @@ def _describe(
         "N_HAS_WEIGHT_OFFSET": int(arithmetic.weight_zero_point != 0),
         "N_SCALE_STEP": int(rescalers is not None and len(rescalers) > 1),
     }
-    return fields, generics
+    return CCall(
+        "ar_conv_plain", {"p": fields, **arguments}, generics, leads={0: window.lead_bytes(step)}
+    )
