@@ -98,17 +98,12 @@ class Window:
             "output": output[1:3],
             "filter": self.size,
             "stride": self.stride,
-            "dilation": self.dilation,
             "padding": self.padding,
         }
         fields = {
             f"{name}_{axis}": pair[i] for name, pair in pairs.items() for i, axis in enumerate("yx")
         }
-        return fields | {
-            "batches": source[0],
-            "input_channels": source[3],
-            "output_channels": output[3],
-        }
+        return fields | {"batches": source[0], "input_channels": source[3]}
 
     def lead_bytes(self, step: Step, pixels_ahead: int = 1) -> int:
         """The overlap lead of a kernel that goes through the output's pixels in order.

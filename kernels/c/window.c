@@ -1,4 +1,4 @@
-/* A window that slides over an NHWC image. _y counts rows and _x columns. */
+/* A pool's window, which slides over an NHWC image. _y counts rows and _x columns. */
 typedef struct {
   int32_t batches;
   int32_t input_y;
@@ -6,13 +6,10 @@ typedef struct {
   int32_t input_channels;
   int32_t output_y;
   int32_t output_x;
-  int32_t output_channels;
   int32_t filter_y;
   int32_t filter_x;
   int32_t stride_y;
   int32_t stride_x;
-  int32_t dilation_y;
-  int32_t dilation_x;
   int32_t padding_y;
   int32_t padding_x;
 } ar_window;
