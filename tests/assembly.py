@@ -20,5 +20,19 @@ def subgraph(inputs, nodes, outputs):
     return Subgraph("graph", tensors, tuple(nodes), tuple(inputs), tuple(outputs))
 
 
+def binary(operator):
+    a, b, result = (tensor([3]) for _ in range(3))
+    return subgraph([a, b], [node(operator, [a, b], [result])], [result])
+
+
+def branch(condition, inputs, outputs, then=1, otherwise=2):
+    indices = {"then_subgraph_index": then, "else_subgraph_index": otherwise}
+    return node("IF", [condition, *inputs], outputs, **indices)
+
+
+def loop(inputs, outputs, test=1, body=2):
+    return node("WHILE", inputs, outputs, cond_subgraph_index=test, body_subgraph_index=body)
+
+
 def assemble(*subgraphs):
     return serialize(Model(subgraphs))

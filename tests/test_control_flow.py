@@ -5,7 +5,7 @@ import pytest
 
 from arenite import Interpreter, InvokeError, ModelError, UnsupportedError
 from arenite.schema.model import constant
-from assembly import assemble, node, subgraph, tensor
+from assembly import assemble, binary, branch, loop, node, subgraph, tensor
 from support import assert_same, check_model, litert, random_values, run_steps, shared_cases, tflm
 
 RNG = np.random.default_rng(0)
@@ -29,20 +29,6 @@ def random_vectors(count):
 
 def like(tensors):
     return [tensor(each.shape, each.type) for each in tensors]
-
-
-def binary(operator):
-    a, b, result = vectors(3)
-    return subgraph([a, b], [node(operator, [a, b], [result])], [result])
-
-
-def branch(condition, inputs, outputs, then=1, otherwise=2):
-    indices = {"then_subgraph_index": then, "else_subgraph_index": otherwise}
-    return node("IF", [condition, *inputs], outputs, **indices)
-
-
-def loop(inputs, outputs, test=1, body=2):
-    return node("WHILE", inputs, outputs, cond_subgraph_index=test, body_subgraph_index=body)
 
 
 def while_positive(carried):

@@ -4,7 +4,7 @@ import numpy as np
 
 from arenite import ModelBuilder, Quantization
 from arenite.schema.model import constant
-from assembly import assemble, node, subgraph, tensor
+from assembly import assemble, binary, branch, loop, node, subgraph, tensor
 from layers import Network
 from sparse import Encoding, SparseWriter
 from support import ROOT, random_values
@@ -86,11 +86,6 @@ def _control_flow():
     def carried():
         return [tensor([], "int32"), tensor([3]), tensor([3])]
 
-    def binary(operator):
-        _, a, b = carried()
-        result = tensor([3])
-        return subgraph([a, b], [node(operator, [a, b], [result])], [result])
-
     def is_above(count, bound, verdict):
         return node("LESS", [constant(np.int32(bound)), count], [verdict])
 
@@ -101,7 +96,7 @@ def _control_flow():
         node("CALL_ONCE", [], [], init_subgraph_index=1),
         opening,
         node("READ_VARIABLE", [handle], [total]),
-        node("WHILE", start, after, cond_subgraph_index=2, body_subgraph_index=3),
+        loop(start, after, test=2, body=3),
         node("ASSIGN_VARIABLE", [handle, after[1]], []),
     ]
     initial = node("ASSIGN_VARIABLE", [handle, constant(np.float32([1, 2, 3]))], [])
@@ -109,7 +104,7 @@ def _control_flow():
     turn = [
         node("ADD", [old[0], constant(np.int32(-1))], new[:1]),
         is_above(old[0], 1, flag),
-        node("IF", [flag, *old[1:]], new[1:2], then_subgraph_index=4, else_subgraph_index=5),
+        branch(flag, old[1:], new[1:2], then=4, otherwise=5),
     ]
     return assemble(
         subgraph([source], main, after[1:2]),

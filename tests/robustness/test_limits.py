@@ -12,7 +12,7 @@ from arenite.micro.engines import parts
 from arenite.schema import ABSENT, Model, limits
 from arenite.schema.model import constant
 from arenite.schema.writer import _Writer
-from assembly import assemble, node, subgraph, tensor
+from assembly import assemble, branch, loop, node, subgraph, tensor
 from layers import Network
 from robustness.capped import run_module
 from robustness.seeds import built_models
@@ -76,8 +76,7 @@ def calling(depth, calls):
     flag = constant(np.array(True))
 
     def level(index):
-        call = node("IF", [flag], [], then_subgraph_index=index, else_subgraph_index=index)
-        return subgraph([], [call] * calls, [])
+        return subgraph([], [branch(flag, [], [], index, index)] * calls, [])
 
     return assemble(*map(level, range(1, depth + 1)), subgraph([], [], []))
 
@@ -185,11 +184,8 @@ def test_nested_loops_share_one_limit(outcome, engine):
     def counter():
         return tensor([], "int32")
 
-    def loop(start, test, body):
-        options = {"cond_subgraph_index": test, "body_subgraph_index": body}
-        return node("WHILE", [constant(np.int32(start))], [counter()], **options)
-
-    outer, inner = loop(1, 1, 2), loop(limits.WHILE_TURNS - 1, 1, 3)
+    outer = loop([constant(np.int32(1))], [counter()], body=2)
+    inner = loop([constant(np.int32(limits.WHILE_TURNS - 1))], [counter()], body=3)
     count, fewer, verdict = counter(), counter(), tensor([], "bool")
     model = assemble(
         subgraph([], [outer], outer.outputs),
