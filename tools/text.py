@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-from bs4 import UnicodeDammit
-
 from ..errors import UsageError
 from ..schema import Tensor
 
@@ -12,6 +10,8 @@ _ENCODINGS = ["utf-8", "cp1252", "latin-1"]
 
 
 def read_text(path: Path) -> str:
+    from bs4 import UnicodeDammit  # slow to load, and most commands read no text
+
     text = UnicodeDammit(path.read_bytes(), user_encodings=_ENCODINGS).unicode_markup or ""
     if "\0" in text:
         raise UsageError(
