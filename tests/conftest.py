@@ -13,6 +13,8 @@ _COMMON = {"deadline": None, "database": None, "suppress_health_check": list(Hea
 settings.register_profile("quick", max_examples=6, derandomize=True, **_COMMON)
 settings.register_profile("thorough", max_examples=150, **_COMMON)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+# The host's compiler takes a third of its time at -O3. A few tests remove this.
+os.environ.setdefault("CFLAGS", "-O1")
 
 
 @pytest.fixture(scope="session", autouse=True)

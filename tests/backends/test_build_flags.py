@@ -29,8 +29,8 @@ def tuned_examples(target):
 @pytest.mark.parametrize(
     "flags",
     [
-        "-O0 -ffixed-r9 -g",
-        f"-Os -mno-unaligned-access -fno-omit-frame-pointer {INSTRUMENTED}",
+        f"-O0 -ffixed-r9 -g {INSTRUMENTED}",
+        "-Os -mno-unaligned-access -fno-omit-frame-pointer -fstack-protector-all -pg",
     ],
 )
 @pytest.mark.parametrize("target", ARM_FAMILIES)

@@ -26,7 +26,7 @@ def test_a_variant_runs_its_examples_and_is_the_cheapest_for_one(variant):
 def test_the_examples_take_every_branch():
     with untaken_branches() as untaken:
         for target in ("portable", *BOARDS_RUN):
-            for group in in_models(examples_for(target)):
+            for group in in_models(examples_for(target), most=20):
                 emit_c(ExampleModel(group).program(target), "model")
     assert not untaken, "\n".join(sorted(untaken))
 

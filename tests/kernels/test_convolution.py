@@ -60,8 +60,10 @@ def test_numpy_matches_the_oracle(dtype, seed):
 
 @pytest.mark.parametrize("dtype", TYPES)
 @pytest.mark.parametrize("target", FAMILIES)
-def test_plain_c_matches_the_oracle(target, dtype):
+def test_plain_c_matches_the_oracle(target, dtype, monkeypatch):
     need_programs("cc")
+    if target == "portable":  # as the C engine builds it for users
+        monkeypatch.delenv("CFLAGS")
     check_model(*sweep(FAMILIES.index(target), dtype, 10), engine="c", target=target)
 
 

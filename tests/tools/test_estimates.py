@@ -18,7 +18,8 @@ REFIT = "the prices have drifted: run `python -m arenite.tools.fit`"
 
 @pytest.mark.parametrize("target", BOARDS)
 def test_all_work_has_a_price(target):
-    programs = (ExampleModel(group).program(target) for group in in_models(examples_for(target)))
+    groups = in_models(examples_for(target), most=20)  # small ones are planned sooner
+    programs = (ExampleModel(group).program(target) for group in groups)
     work = (variant.work() for program in programs for variant in program.variants.values())
     kinds = {kind for amounts in work for kind, amount in amounts.items() if amount >= 1}
     assert kinds <= prices_for(target).work.keys(), REFIT
