@@ -53,6 +53,8 @@ def _compile_prepared(
     if isinstance(budget, int):
         unbounded = _run_passes(model, prepared, None, choose, replace(settings, arena_size=None))
         is_tight = unbounded.total_bytes > budget
+        if not (is_tight or observe):
+            return replace(unbounded, settings=settings)
     return _run_passes(model, prepared, observe, choose_frugally if is_tight else choose, settings)
 
 

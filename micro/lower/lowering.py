@@ -1,6 +1,6 @@
 """Lowers and plans the graphs of one model."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 from ...arena import ALIGNMENT, Plan, check_plan, plan_banks, plan_offsets
@@ -28,13 +28,25 @@ class Lowering:
         self.settings = settings
         self.prepared = prepared
         self._variants: dict[Step, Variant[Any]] = {}
+        self._variants_of_bands: dict[Hashable, Variant[Any]] = {}
         self._memories: dict[Step, Memory] = {}
         self._programs: dict[Graph, Program] = {}
 
     def variant(self, step: Step) -> Variant[Any]:
         if step not in self._variants:
-            self._variants[step] = self._choose(step, self.settings.processor)
+            self._variants[step] = self._choose_like_other_bands(step)
         return self._variants[step]
+
+    def _choose_like_other_bands(self, step: Step) -> Variant[Any]:
+        """Padding could tip the choice for one band, and its weights would be stored again."""
+        pixels = tuple(view.shape[2:] for view in step.inputs)
+        band = step.layer, type(step.primitive), pixels, step.outputs[0].shape
+        first = step.layer and self._variants_of_bands.get(band)
+        if first and (alike := type(first)(step, first.target)).applies():
+            return alike
+        chosen = self._choose(step, self.settings.processor)
+        self._variants_of_bands.setdefault(band, chosen)
+        return chosen
 
     def memory(self, step: Step) -> Memory:
         if isinstance(step.primitive, Slide):  # it is replaced before any variant is needed

@@ -95,7 +95,7 @@ def test_a_build_without_its_instructions_warns_and_stays_tiled(target, lacking,
     plain = check_examples(layers, target, flags=[lacking, "-DMODEL_ALLOW_PLAIN_C", *STRICT])
     portable = check_examples(layers, "cortex-m3")
     assert not plain.warnings
-    assert plain.worst.instructions < 2 * portable.worst.instructions
+    assert plain.worst.instructions < 1.5 * portable.worst.instructions
 
 
 def compile_for(target, model, folder, *flags):

@@ -23,6 +23,8 @@ from .tiled import OnePixel, PairedTile, ThreePixels
 _MAX_CHANNELS = 1364  # three rows of them must fit an ADDW
 _MAX_STRIP_DEPTH = 680  # so must three steps between patches, in bytes
 _MOST_UNROLLED_PAIRS = 19  # with the finishing, they fill a code cache of 1 KiB
+_MOST_PAIRS_BESIDE_GATHERING = 10  # which leaves room there for the code that fills the patches
+_FEW_GROUPS = 8  # for so many, the turns of a loop take less time than refilling that cache
 _MOST_UNROLLED_QUADS = 8
 _MOST_BATCHED_TILES = 8
 
@@ -52,6 +54,7 @@ class FinishThreePixels(Tile):
     is_batched: bool
     loads_in_runs: bool  # or else by LDM, which takes fewer instructions
     keeps_256: bool  # second channels are finished from 256 times their sums
+    most_unrolled_pairs: int
 
     @property
     def takes_count(self) -> bool:
@@ -70,7 +73,7 @@ class FinishThreePixels(Tile):
     @property
     def unrolling(self) -> Unrolling:
         """Of what follows the first pair."""
-        return Unrolling.of(self.patches.depth // 2 - 1, _MOST_UNROLLED_PAIRS)
+        return Unrolling.of(self.patches.depth // 2 - 1, self.most_unrolled_pairs)
 
     @property
     def plain(self) -> FinishedInC:
@@ -149,15 +152,17 @@ class ThreePixelsFinished(FinishedTile, ThreePixels):
         return max(min(room // self.patches.size_bytes, self.tiles, _MOST_BATCHED_TILES), 1)
 
     def tile(self) -> FinishThreePixels:
-        timing = self.target.timing
+        is_m4 = self.target.timing is not None and self.target.timing.cycle_model == "m4"
+        is_brief = is_m4 and self.batch * self.channels // self.lanes <= _FEW_GROUPS
         return FinishThreePixels(
             self.patches,
             self.channels,
             self.finish,
             is_interleaved=True,
             is_batched=self.batch > 1,
-            loads_in_runs=timing is not None and timing.cycle_model == "m4",
+            loads_in_runs=is_m4,
             keeps_256=self.records_for_256 is not None,
+            most_unrolled_pairs=_MOST_PAIRS_BESIDE_GATHERING if is_brief else _MOST_UNROLLED_PAIRS,
         )
 
     @property

@@ -7,7 +7,7 @@ import numpy as np
 from .....schema.packing import pack_int4
 from ....factors import largest_factor
 from ....primitives.conv import Conv
-from ...c_types import INT16, UINT8, number_type
+from ...c_types import FLOAT, INT16, UINT8, number_type
 from ...template import Fragment
 from ...variant import Work, variant_of
 from .examples import conv, dense
@@ -16,6 +16,7 @@ from .tiled import Dot, Patches, TiledConv, by_group, in_blocks
 # Floats have registers of their own, or else library calls that dwarf everything.
 _FLOAT_TILE = 4, 4
 _UNROLLED_VALUES = 16
+_UNROLLED_FLOAT_INSTRUCTIONS = 160  # of four bytes each, so that the loop stays in a cache of 1 KiB
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class WeightAt(Fragment):
 
     @property
     def instructions(self) -> int:
-        return {"int4": 6, "float16": 14}.get(self.type_name, 1)
+        return {"int4": 6, "float16": 2}.get(self.type_name, 1)
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,13 @@ class PlainTile(TiledConv):
     def unroll(self) -> int:
         if self.target.has("vectoriser") or (self.is_float and not self.target.has("fpu")):
             return 1
-        return largest_factor(self.depth, _UNROLLED_VALUES // self.patches.pixels)
+        pixels = self.patches.pixels
+        most = _UNROLLED_VALUES // pixels
+        if self.is_float:
+            per_weight = 1 if self.weight_at.stored == FLOAT else 3  # with its move and conversion
+            per_place = pixels + self.lanes * (per_weight + 2 * pixels)
+            most = min(most, _UNROLLED_FLOAT_INSTRUCTIONS // per_place)
+        return largest_factor(self.depth, most)
 
     def dot(self) -> Dot:
         storage = self.weight_at, self.packed_weights().shape[1], self.is_along_depth
