@@ -11,8 +11,11 @@ from .code import CodeSize
 from .runs import possible_runs
 
 _SOFT_FLOAT_TARGET = "cortex-m3"  # whose prices stand in for those of a part that lacks its FPU
-_SHARE_OF_CODE_RUN = 0.8  # of a call's functions, which also have paths that it does not take
-_SHARE_OF_CODE_IN_LOOPS = 0.6
+_ENTRY_CYCLES = 30  # to call an invoke, and for it to save and restore its registers
+# These three are from traces of the fit's random layers.
+_SHARE_OF_CODE_RUN = 0.9  # of a call's functions, which also have paths that it does not take
+_SHARE_OF_CODE_IN_LOOPS = 0.75
+_DOUBT_OF_LOOP_BYTES = 0.3  # the share by which a loop may be larger or smaller than foretold
 _SHARE_OF_LINES_JUMPED_TO = 0.25  # which no prefetch hides
 _INNER_LOOP_BYTES = 128  # a smaller cache holds none, so all code comes from the flash
 _BYTES_FETCHED_PER_CYCLE = 1.6
@@ -31,7 +34,7 @@ class TimeEstimate:
         costs = Counter[Layer | None]({**instructions}) if instructions else costs
         layers = self._program.prepared.layers
         by_layer = [self._duration(costs[layer], waits[layer]) for layer in layers]
-        return Times(self._duration(costs.total(), waits.total()), by_layer)
+        return Times(self._duration(costs.total() + _ENTRY_CYCLES, waits.total()), by_layer)
 
     def _by_layer(
         self, runs: Counter[Step], stalls: dict[Step, tuple[float, float]]
@@ -66,38 +69,36 @@ class TimeEstimate:
             steps = list(steps_of([statement]))
             code_bytes = self._code.code_bytes(steps) * _SHARE_OF_CODE_RUN
             constant_bytes = sum(map(self._code.constant_bytes_of, steps))
-            keeps = self._caches_hold(code_bytes, constant_bytes)
+            lost_code, lost_constants = self._chances_of_loss(code_bytes, constant_bytes)
             for step in steps:
                 code, constants = self._call_stalls(step)
-                yield step, (code + constants, code * (not keeps[0]) + constants * (not keeps[1]))
+                yield step, (code + constants, code * lost_code + constants * lost_constants)
 
-    def _caches_hold(self, code_bytes: float, constant_bytes: float) -> tuple[bool, bool]:
-        """A loop over more than a cache holds finds nothing there, since the oldest line goes."""
+    def _chances_of_loss(self, code_bytes: float, constant_bytes: float) -> tuple[float, float]:
+        """That a loop's code, and its constants, have left the caches by its next turn.
+
+        A loop over more than a cache holds finds nothing there, since the oldest line goes.
+        """
         chip = self._chip
         assert chip
+        excess = code_bytes / max(chip.code_cache_bytes, 1) - 1
+        lost_code = min(max(0.5 + excess / (2 * _DOUBT_OF_LOOP_BYTES), 0), 1)
         if chip.shares_cache:
-            return (
-                code_bytes <= chip.code_cache_bytes,
-                code_bytes + constant_bytes <= chip.code_cache_bytes,
-            )
-        return code_bytes <= chip.code_cache_bytes, constant_bytes <= chip.data_cache_bytes
+            return lost_code, code_bytes + constant_bytes > chip.code_cache_bytes
+        return lost_code, constant_bytes > chip.data_cache_bytes
 
     def _call_stalls(self, step: Step) -> tuple[float, float]:
         """For its code and for its constants, starting with empty caches."""
         chip = self._chip
         assert chip
         variant, code_bytes = self._program.variants[step], self._code.code_bytes([step])
-        constant_bytes, loop_bytes = (
-            self._code.constant_bytes_of(step),
-            code_bytes * _SHARE_OF_CODE_IN_LOOPS,
-        )
-        holds_loops, holds_constants = self._caches_hold(loop_bytes, constant_bytes)
-        fetched_bytes = code_bytes * _SHARE_OF_CODE_RUN
+        constant_bytes, later_passes = self._code.constant_bytes_of(step), variant.passes() - 1
+        loop_bytes = code_bytes * _SHARE_OF_CODE_IN_LOOPS
+        lost_code, lost_constants = self._chances_of_loss(loop_bytes, constant_bytes)
+        fetched_bytes = code_bytes * _SHARE_OF_CODE_RUN + loop_bytes * lost_code * later_passes
         if chip.code_cache_bytes < _INNER_LOOP_BYTES:
             fetched_bytes = self._cost(step) * _BYTES_FETCHED_PER_CYCLE
-        elif not holds_loops:
-            fetched_bytes += loop_bytes * (variant.passes() - 1)
-        read_bytes = constant_bytes * (1 if holds_constants else variant.passes())
+        read_bytes = constant_bytes * (1 + lost_constants * later_passes)
         jumps = _SHARE_OF_LINES_JUMPED_TO
         code_waits = jumps * chip.wait_states + (1 - jumps) * chip.next_line_wait_states
         return (

@@ -8,11 +8,12 @@ import numpy as np
 from ...kernels.backends.example import Example, Random
 from ...kernels.backends.generic.audio import transforming
 from ...kernels.backends.generic.conv.examples import conv, dense, depthwise, multiplying
+from ...kernels.backends.generic.detection import detecting
 from ...kernels.backends.generic.recurrent import lstm, svdf
 from ...kernels.backends.generic.scaled_pair import scaled_pair
 
 _Choice = TypeVar("_Choice")
-_CHANNELS = (1, 3, 4, 6, 8, 10, 12, 16, 24, 32, 64)
+_CHANNELS = (1, 2, 3, 4, 6, 8, 10, 12, 16, 24, 32, 64)
 _MOST_PRODUCTS = 400_000  # in a layer, so that tracing it stays quick
 
 
@@ -27,7 +28,7 @@ class RandomLayers:
             *[self._dense] * 3,
             *[self._elementwise, self._move] * 2,
             *(self._pool, self._along_rows, self._recurrent, self._general),
-            *(self._across_scales, self._spectrum),
+            *(self._across_scales, self._spectrum, self._pool, self._function),
         ]
         return [kinds[number % len(kinds)]() for number in range(count)]
 
@@ -39,7 +40,7 @@ class RandomLayers:
 
     def _image(self, least_channels: int = 1) -> tuple[int, ...]:
         rows = self._pick((1, 3, 6, 8, 12, 16, 25))
-        columns = self._pick((rows, rows, 5, 20)) if rows > 1 else 40
+        columns = self._pick((rows, rows, 5, 20) if rows > 1 else (16, 40, 100))
         return 1, rows, columns, max(self._pick(_CHANNELS), least_channels)
 
     def _arithmetic(self) -> dict[str, Any]:
@@ -112,6 +113,11 @@ class RandomLayers:
         output = Random(scale=self._rng.uniform(0.1, 0.3) / (100 if dtype == "int16" else 1))
         return Example(operator, *operands, dtype=dtype, output=output)
 
+    def _function(self) -> Example:
+        operator = self._pick(("TANH", "LOGISTIC", "EXP", "GELU", "RSQRT", "HARD_SWISH"))
+        values = Random(self._shape(), between=(0.1, 2) if operator == "RSQRT" else (-2, 2))
+        return Example(operator, values, dtype="float32")
+
     def _move(self) -> Example:
         image, shape, dtype = self._image(), self._shape(), self._dtype()
         return self._pick(
@@ -129,8 +135,12 @@ class RandomLayers:
         dtype = self._dtype()
         output = Random(scale=2**-15) if dtype == "int16" else Random(scale=2**-8, zero_point=-128)
         softmax = Example("SOFTMAX", self._shape(), dtype=dtype, output=output)
-        mean = Example("MEAN", self._image(), self._pick(([1, 2], [3])), dtype=dtype)
-        return self._pick((softmax, mean))
+        fold = self._pick(("MEAN", "MEAN", "REDUCE_MAX"))
+        folding = Example(fold, self._image(), self._pick(([1, 2], [3])), dtype=dtype)
+        sizes = self._pick((20, 50, 200)), self._pick((1, 3, 10)), self._pick((5, 10))
+        return self._pick(
+            (softmax, softmax, folding, folding, detecting(self._pick((0, 5)), *sizes))
+        )
 
     def _recurrent(self) -> Example:
         dtype = self._pick(("int8", "float32"))

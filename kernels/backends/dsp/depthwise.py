@@ -7,8 +7,8 @@ import numpy as np
 
 from ...factors import largest_factor
 from ...primitives.conv import Conv
-from ..c_types import INT16
-from ..generic.conv.depthwise import DepthwiseByPlanes, DepthwiseInPlace, Filter
+from ..c_types import INT16, INT32
+from ..generic.conv.depthwise import MAX_UNROLLED_TAPS, DepthwiseByPlanes, DepthwiseInPlace, Filter
 from ..generic.conv.examples import depthwise
 from ..generic.conv.finish import Finish, ScaleAt
 from ..template import Template
@@ -25,6 +25,11 @@ class FilterPairs(Filter):
     scale_at: ScaleAt
     pairs_per_word: int
     across: int
+    holds_taps: bool  # they are widened once for a plane, and not for each block
+
+    @property
+    def starts_from_bias(self) -> bool:
+        return self.finish.bias == INT32
 
     @property
     def unrolled_steps(self) -> int:
@@ -82,6 +87,7 @@ class TapsInPairs(DepthwiseByPlanes):
         depthwise((1, 24, 1, 5), (10, 1), padding="VALID"),
         depthwise((1, 9, 23, 2), (8, 7), stride_w=3),
         depthwise((1, 7, 2, 2), (3, 3), dtype="int16", stride_w=2),
+        depthwise((1, 5, 6, 2), dtype="int16", ending="amplifying"),
     )
 
     def applies(self) -> bool:
@@ -97,7 +103,8 @@ class TapsInPairs(DepthwiseByPlanes):
         return self.filters.matrix.itemsize == 1
 
     def holds_taps(self) -> bool:
-        return False
+        _, rows, columns, _ = self.geometry.output
+        return self.depth <= MAX_UNROLLED_TAPS and rows * columns > 2 * self.across
 
     @property
     def across(self) -> int:
@@ -108,9 +115,8 @@ class TapsInPairs(DepthwiseByPlanes):
 
     def filter(self) -> Filter:
         scaling, pairs_per_word = self.scaling, 1 + self.has_byte_weights
-        return FilterPairs(
-            self.cells, scaling.finish, scaling.scale_at, pairs_per_word, self.across
-        )
+        form = pairs_per_word, self.across, self.holds_taps()
+        return FilterPairs(self.cells, scaling.finish, scaling.scale_at, *form)
 
     def weights(self) -> np.ndarray:
         """Each row of a filter fills whole words, with its bytes in the order (0, 2), (1, 3)."""
@@ -124,12 +130,17 @@ class TapsInPairs(DepthwiseByPlanes):
 
     def filtering(self) -> Work:
         (rows, columns), outputs = self.geometry.window.size, self.geometry.pixels * self.channels
-        pairs = outputs * rows * (columns + 1) / 2
+        width = self.geometry.output[2]
+        blocks = outputs / width * -(-width // self.across)  # a row's last may be partly wasted
+        pairs = blocks * self.across * rows * (columns + 1) / 2
+        held = "held" if self.holds_taps() else "widened"
         return {
             "pair of taps": pairs,
-            "pair of taps for a block": 5 * pairs / self.across,
+            "next row of taps": 8 * blocks * rows * (self.cells.unrolled_taps == 1),
+            "next block": 6 * blocks,
+            f"{held} pair of taps for a block": 4 * pairs / self.across,
             "next output": 3 * outputs,
-            **self.finish.work(outputs),
+            **self.finishing_work(),
         }
 
 

@@ -1,5 +1,6 @@
-"""The general convolution, matrix products and max pooling, on four bytes at a time."""
+"""The general convolution, matrix products and pooling, on four bytes at a time."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..generic.pool import PlainPool, PoolLanes, pooling
 from ..variant import Work, variant_of
 
 _QUAD = 4
+_MOST_SUMMED_BYTES = 256  # whose sum fits a half-word
 
 
 class SumTapInQuads(SumTap):
@@ -23,6 +25,10 @@ class SumTapInQuads(SumTap):
 
 
 class MaxOfBytes(PoolLanes):
+    pass
+
+
+class SumOfBytes(PoolLanes):
     pass
 
 
@@ -73,3 +79,23 @@ class MaxPoolInQuads(PlainPool):
 
     def per_cell(self) -> Work:
         return {"max of four bytes": 6}
+
+
+@variant_of(Pool)
+class AveragePoolInQuads(PlainPool):
+    examples = (pooling("AVERAGE", 10),)
+
+    def applies(self) -> bool:
+        return (
+            self.step.inputs[0].dtype == np.int8
+            and self.primitive.kind == "average"
+            and self.channels >= _QUAD
+            and math.prod(self.primitive.window.size) <= _MOST_SUMMED_BYTES
+        )
+
+    @property
+    def lanes(self) -> PoolLanes:
+        return SumOfBytes("average", self.step.inputs[0].dtype, _QUAD, self.channels)
+
+    def per_cell(self) -> Work:
+        return {"sum of four bytes": 6}

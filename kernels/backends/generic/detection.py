@@ -26,20 +26,21 @@ class DetectAcrossClasses(DetectByClass):
     pass
 
 
-def _detecting(is_by_class: bool) -> Example:
+def detecting(per_class: int, boxes: int = 20, classes: int = 3, most: int = 5) -> Example:
+    """With no limit for each class, boxes of any class hide each other."""
     return Example(
         "TFLite_Detection_PostProcess",
-        (1, 20, 4),
-        Random((1, 20, 4), between=(0, 1)),
-        Random((20, 4), role="constant", between=(0.3, 0.7)),
+        (1, boxes, 4),
+        Random((1, boxes, classes + 1), between=(0, 1)),
+        Random((boxes, 4), role="constant", between=(0.3, 0.7)),
         dtype="float32",
-        max_detections=5,
+        max_detections=most,
         max_classes_per_detection=1,
-        detections_per_class=3,
-        use_regular_nms=is_by_class,
+        detections_per_class=per_class or 1,
+        use_regular_nms=per_class > 0,
         nms_score_threshold=0.2,
         nms_iou_threshold=0.5,
-        num_classes=3,
+        num_classes=classes,
         y_scale=10.0,
         x_scale=10.0,
         h_scale=5.0,
@@ -49,7 +50,7 @@ def _detecting(is_by_class: bool) -> Example:
 
 @variant_of(DecodeBoxes)
 class BoxByBox(Variant[DecodeBoxes]):
-    examples = (_detecting(is_by_class=False),)
+    examples = (detecting(per_class=0),)
 
     def work(self) -> Work:
         return {"call": 20, "decode box": 150 * self.step.inputs[0].shape[0]}
@@ -62,11 +63,19 @@ class BoxByBox(Variant[DecodeBoxes]):
 
 @variant_of(Suppress)
 class BestFirst(Variant[Suppress]):
-    examples = (_detecting(is_by_class=False), _detecting(is_by_class=True))
+    examples = (detecting(per_class=0), detecting(per_class=3))
 
     def work(self) -> Work:
-        """It depends on the data. This is for a few detections."""
-        return {"call": 100, "rank score": 40 * self.step.inputs[1].size}
+        """It depends on the data. This is for scores of which most pass the threshold."""
+        suppress, boxes = self.primitive, self.step.inputs[1].shape[0]
+        scores = boxes * suppress.classes
+        if not suppress.max_per_class:
+            survivors = min(suppress.max_boxes, boxes)
+            return {"call": 100, "rank score": 14 * scores, "hide box": 30 * survivors * boxes}
+        # A later class stops as soon as it cannot displace a detection, and is ever less likely to.
+        most = min(suppress.max_per_class, boxes)
+        survivors = sum(min(most, suppress.max_boxes / n) for n in range(1, suppress.classes + 1))
+        return {"call": 100, "copy score": 25 * scores, "hide box": 30 * survivors * boxes}
 
     def memory(self) -> Memory:
         return Memory(scratch_bytes=FLOAT.itemsize * self.step.inputs[1].shape[0])

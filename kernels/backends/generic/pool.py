@@ -74,6 +74,13 @@ def _window_fields(window: Window, source: Shape, output: Shape) -> dict[str, in
     return fields | {"batches": source[0], "input_channels": source[3]}
 
 
+def _mean_cells(window: Window, axis: int, source: Shape, output: Shape) -> float:
+    """Along one axis of a window, less those in the padding."""
+    starts = np.arange(output[1 + axis]) * window.stride[axis] - window.padding[axis]
+    ends = np.minimum(starts + window.size[axis], source[1 + axis])
+    return float(np.mean(ends - np.maximum(starts, 0)))
+
+
 def pooling(kind: str, channels: int, size: int = 3, **more: Any) -> Example:
     window: dict[str, Any] = {
         "filter_height": size,
@@ -106,13 +113,14 @@ class PlainPool(Variant[Pool]):
     def per_cell(self) -> Work:
         """What one cell of a window takes, for all the lanes."""
         lanes = self.lanes
-        return {f"{lanes.kind} of {lanes.total} cell": 3 + 3 * lanes.lanes}
+        return {f"{lanes.kind} of {lanes.value} cell": 3 + 3 * lanes.lanes}
 
     def work(self) -> Work:
         lanes, (source, output) = self.lanes, self.step.operands
         pixels = output.size // self.channels
         groups = pixels * -(-self.channels // lanes.lanes)
-        rows, columns = np.minimum(self.primitive.window.size, source.shape[1:3]).tolist()
+        window = self.primitive.window
+        rows, columns = (_mean_cells(window, axis, source.shape, output.shape) for axis in (0, 1))
         return {
             "call": 30,
             "next window": 30 * pixels,

@@ -121,5 +121,5 @@ class UnsignedPlanes(DepthwiseByPlanes):
         return {
             "unsigned tap": 2 * outputs * self.depth,
             "next output": 4 * outputs,
-            **self.finish.work(outputs),
+            **self.finishing_work(),
         }

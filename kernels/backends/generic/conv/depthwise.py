@@ -23,6 +23,7 @@ from .geometry import Literals
 
 MAX_UNROLLED_TAPS = 49
 _MAX_HELD_TAPS = 25
+_FEW_TAPS = 9  # with more, a compiler runs out of registers for what it would keep
 _MOST_UNROLLED_CELLS = 16
 
 
@@ -221,16 +222,19 @@ class Depthwise(ConvVariant):
         return {"weights": self.weights(), "bias": bias, **self.scaling.fields()}
 
     def filtering(self) -> Work:
-        outputs, kind = (
-            self.geometry.pixels * self.channels,
-            "float" if self.is_float else "integer",
-        )
+        outputs = self.geometry.pixels * self.channels
         held = "held" if self.holds_taps() else "loaded"
+        held += " in a large window" * (self.depth > _FEW_TAPS)
         return {
-            f"{kind} tap, {held}": outputs * self.depth * (2.2 if self.holds_taps() else 3),
+            f"{self.source} tap, {held}": outputs * self.depth * (2.2 if self.holds_taps() else 3),
             "next output": 4 * outputs / self.lanes / self.across,
-            **self.finish.work(outputs),
+            **self.finishing_work(),
         }
+
+    def finishing_work(self) -> Work:
+        """It has prices of its own, since one scale serves a whole plane."""
+        work = self.finish.work(self.geometry.pixels * self.channels)
+        return {f"depthwise {kind}": amount for kind, amount in work.items()}
 
     def leads(self) -> dict[int, int]:
         geometry = self.geometry

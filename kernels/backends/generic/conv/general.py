@@ -146,11 +146,13 @@ class GeneralConv(Variant[Conv | DynamicConv]):
 
     def summing(self, taps: float) -> Work:
         """What so many pixels take, each with a full group of filters."""
-        tap = self.sum_tap
+        tap, weight = self.sum_tap, self.sum_tap.weight_at
         products = taps * tap.depth * tap.lanes
         return {
             f"general {tap.sum} input": 3.5 * taps * tap.depth,
-            f"general {tap.sum} product": products * (tap.weight_at.instructions + 1.6),
+            f"general {tap.sum} product": 1.6 * products,
+            f"general {weight.type_name} weight for {tap.sum}": products * weight.instructions,
+            "general round": 3 * taps * tap.depth / tap.unroll,
         }
 
     def passes(self) -> int:

@@ -298,12 +298,13 @@ class TiledConv(ConvVariant):
         per_run, per_value = gather.put.instructions
         is_inline = gather.run * self.source.itemsize <= SHORT_RUN_BYTES
         kind, unstage = f"{'short ' * is_inline}{type(gather.put).__name__}", self.unstage()
-        values = pixels * self.depth
+        values, at_border = pixels * self.depth, pixels - self.geometry.inside_pixels
         return {
             "next patch": 10 * pixels,
             f"{kind} run": pixels * gather.runs * (1 if is_inline else per_run),
             f"{kind} of {self.source}": values * per_value * self.source.itemsize,
-            "border run": 30 * (pixels - self.geometry.inside_pixels) * gather.runs,
+            "border run": 30 * at_border * gather.runs,
+            f"border value for {type(gather.put_some).__name__}": at_border * self.depth,
             f"unstage {self.source}": values * (unstage.instructions[1] if unstage else 0),
         }
 
