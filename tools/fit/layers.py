@@ -24,6 +24,7 @@ class RandomLayers:
     def draw(self, count: int) -> list[Example]:
         kinds = [
             *[self._conv] * 5,
+            *[self._first_conv] * 2,
             *[self._depthwise] * 3,
             *[self._dense] * 3,
             *[self._elementwise, self._move] * 2,
@@ -69,6 +70,16 @@ class RandomLayers:
         if np.prod([*image, *size, channels]) > _MOST_PRODUCTS:
             return self._conv()
         return conv(image, channels, size, **options, **self._arithmetic())
+
+    def _first_conv(self) -> Example:
+        """On a picture or a spectrogram, in int8: few channels, and windows of many sizes."""
+        image = 1, self._pick((10, 16, 30)), self._pick((9, 13, 24, 36)), self._pick((1, 1, 2, 3))
+        size = self._pick([(3, 3), (self._pick(range(2, 9)), self._pick(range(3, 7)))])
+        stride, padding = self._pick((1, 2)), self._pick(("SAME", "SAME", "VALID"))
+        channels = self._pick((4, 8, 16, 32))
+        if np.prod([*image, *size, channels]) > _MOST_PRODUCTS * stride**2:
+            return self._first_conv()
+        return conv(image, channels, size, stride_h=stride, stride_w=stride, padding=padding)
 
     def _depthwise(self) -> Example:
         image = self._image(least_channels=3)

@@ -108,12 +108,14 @@ class Geometry:
     @property
     def inside_pixels(self) -> int:
         """How many outputs have a window that meets no padding."""
-        window, count = self.window, self.output[0]
-        for i in (0, 1):
-            first = -(-window.padding[i] // window.stride[i])
-            last = (self.source[1 + i] + window.padding[i] - window.reach[i]) // window.stride[i]
-            count *= max(min(last + 1, self.output[1 + i]) - first, 0)
-        return count
+        return self.output[0] * self.inside_along(0) * self.inside_along(1)
+
+    def inside_along(self, axis: int) -> int:
+        """The same for the rows of the output (0), or for its columns (1)."""
+        padding, stride = self.window.padding[axis], self.window.stride[axis]
+        first = -(-padding // stride)
+        last = (self.source[1 + axis] + padding - self.window.reach[axis]) // stride
+        return max(min(last + 1, self.output[1 + axis]) - first, 0)
 
     @property
     def rows(self) -> dict[str, int]:

@@ -133,13 +133,18 @@ class Strips(TiledConv):
         return (last_patch + patches.depth) * patches.dtype.itemsize
 
     def gathering(self) -> Work:
-        window = self.geometry.window
+        geometry, window = self.geometry, self.geometry.window
         columns = self.tiles * self.patches.pixels * window.stride[1]
         columns += self.strips * (window.size[1] - window.stride[1])
+        inside = geometry.inside_along(0) / geometry.output[1]
+        padding = geometry.output[0] * geometry.output[1] * 2 * window.padding[1]
         return {
             "next strip": 80 * self.strips,
-            "strip column": 5 * columns,
-            "strip value": 2.3 * columns * self.column,
+            "strip column": 5 * columns * inside,
+            "strip value": 2.3 * columns * inside * self.column,
+            "border strip row": 15 * self.strips * (1 - inside) * self.column,
+            "border strip value": 5 * columns * (1 - inside) * self.column,
+            "strip padding": 2 * padding * self.column,
         }
 
     def passes(self) -> int:
