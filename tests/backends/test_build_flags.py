@@ -31,6 +31,7 @@ def tuned_examples(target):
     [
         f"-O0 -ffixed-r9 -g {INSTRUMENTED}",
         "-Os -mno-unaligned-access -fno-omit-frame-pointer -fstack-protector-all -pg",
+        "-O3",
     ],
 )
 @pytest.mark.parametrize("target", ARM_FAMILIES)

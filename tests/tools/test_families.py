@@ -16,15 +16,23 @@ from support import STRICT, need_board, need_programs
 BUILDS = {target: board.compiler for target, board in BOARDS.items()} | {"portable": "cc"}
 
 
-def test_each_compiler_sees_exactly_the_code_and_sizes_of_its_family(arenite):
-    arenite("generate digits.tflite --project arduino -o lib")
+@pytest.mark.parametrize(
+    ("options", "size"),
+    [
+        ({}, "ARENA"),
+        ({"memory": "fast=256,slow=4K", "external_io": True, "feed_rows": True}, "FAST"),
+        ({"slide": 2}, "ARENA"),
+    ],
+)
+def test_each_compiler_sees_exactly_the_code_and_sizes_of_its_family(arenite, options, size):
+    generate_c("digits.tflite", "lib", "digits", project="arduino", **options)
     for target, compiler in BUILDS.items():
         need_board(target) if target in BOARDS else need_programs("cc")
         family = "cortex-m4" if target in ("cortex-m7", "cortex-m33") else target
-        generate_c("digits.tflite", target, "digits", target=family)
+        generate_c("digits.tflite", target, "digits", target=family, **options)
         seen = []
         for folder in ("lib/src", target):
-            sizes = "sizes DIGITS_ARENA_BYTES DIGITS_STATE_BYTES"
+            sizes = f"sizes DIGITS_{size}_BYTES DIGITS_STATE_BYTES"
             Path("unit.c").write_text(f'#include "{folder}/digits.c"\n{sizes}\n')
             seen.append(run_tool([*compiler.split(), "-Wundef", "-E", "-P", "unit.c"]).split())
         assert seen[0] == seen[1], target

@@ -2,10 +2,13 @@
 
 import json
 import shutil
+from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from layers import Network
 from support import need_board, need_module, need_programs
 
 
@@ -61,6 +64,20 @@ def test_a_chip_puts_the_verdict_first(arenite, visit):
     )
     times = [layer["estimated_ms"] for layer in said["layers"]]
     assert page.locator("#slowest td").first.inner_text() == str(times.index(max(times)))
+
+
+def test_no_caption_of_the_map_covers_another(arenite, visit):
+    network = Network(np.random.default_rng(0))
+    image = network.input(1, 24, 24, 8)
+    for _ in range(28):  # each overwrites its input, and so the boxes overlap
+        image = network.depthwise(image, (3, 3))
+    Path("chain.tflite").write_bytes(network.finish(image)[0])
+    arenite("inspect chain.tflite --html page.html")
+    boxes = sorted(
+        (each.bounding_box() for each in visit().locator(".size").all()), key=lambda box: box["x"]
+    )
+    assert len(boxes) > 5
+    assert all(left["x"] + left["width"] <= right["x"] for left, right in pairwise(boxes))
 
 
 def test_names_stay_text(arenite, echo, visit):
