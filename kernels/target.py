@@ -30,11 +30,13 @@ class Tuning:
 
 @dataclass(frozen=True)
 class Timing:
-    """How instructions become cycles: by a model of the core, or else roughly, by a range."""
+    """How instructions become cycles: by a model of the core, or else roughly, by a range.
 
-    cycles_per_instruction: tuple[float, float]  # the least and most, running from a chip's flash
-    source: str  # of that range
+    docs/timing.md gives the source of each range.
+    """
+
     cycle_model: str | None = None  # the table that prices each instruction
+    cycles_per_instruction: tuple[float, float] | None = None  # the least and the most
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,8 @@ LEAST = 'target = "cortex-m4"\nclock = "80MHz"\nflash = "1M"\n'
 def test_every_target_with_a_board_has_a_chip_and_a_timing():
     assert {chip.target for chip in known_chips().values()} == set(BOARDS)
     assert all(chip.source for chip in known_chips().values())
-    assert all(TARGETS[target].timing.source for target in BOARDS)
+    timings = [TARGETS[target].timing for target in BOARDS]
+    assert all(bool(each.cycle_model) != bool(each.cycles_per_instruction) for each in timings)
 
 
 @pytest.mark.parametrize(

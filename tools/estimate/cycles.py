@@ -58,7 +58,7 @@ class TimeEstimate:
     def _duration(self, cost: float, stall_cycles: float) -> Duration:
         timing, clock_hz = self._settings.processor.timing, self._settings.clock_hz
         assert timing
-        if timing.cycle_model:
+        if not timing.cycles_per_instruction:
             return Duration.of(Basis.ESTIMATED, cost + stall_cycles, clock_hz)
         least, most = (cost * each for each in timing.cycles_per_instruction)
         return Duration(Basis.ROUGH, least, most + stall_cycles, clock_hz)

@@ -9,7 +9,7 @@ TARGETS = (
         "cortex-m4",
         _FEATURES,
         board=arm_board("-mcpu=cortex-m4 -mfpu=fpv4-sp-d16 -mfloat-abi=hard", "mps2-an386", *MPS2),
-        timing=Timing((1.2, 1.8), "CMSIS-NN: modelled, and on an STM32L4R5 in MLPerf Tiny", "m4"),
+        timing=Timing(cycle_model="m4"),
     ),
     Target(
         "cortex-m7",
@@ -20,7 +20,7 @@ TARGETS = (
             "COUNTER_TIMER_25MHZ",
             *((0, "4M"), (0x60000000, "16M"), (0x20000000, "4M")),
         ),
-        timing=Timing((0.6, 1.2), "MLPerf Tiny: an M7 takes 0.53 to 0.62 of an M4's cycles"),
+        timing=Timing(cycles_per_instruction=(0.6, 1.2)),
     ),
     Target(
         "cortex-m33",
@@ -31,6 +31,6 @@ TARGETS = (
             "COUNTER_TIMER_20MHZ",
             *((0x10000000, "4M"), (0x80000000, "16M"), (0x38000000, "4M")),
         ),
-        timing=Timing((0.9, 1.7), "MLPerf Tiny: an M33 takes 0.78 to 0.90 of an M4's cycles"),
+        timing=Timing(cycles_per_instruction=(0.9, 1.7)),
     ),
 )

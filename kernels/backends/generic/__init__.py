@@ -13,6 +13,6 @@ TARGETS = (
         "cortex-m3",
         frozenset({"unaligned"}),
         board=arm_board("-mcpu=cortex-m3 -mfloat-abi=soft", "mps2-an385", *MPS2),
-        timing=Timing((1.6, 2.0), "the cycle model, on the benchmark's models", "m3"),
+        timing=Timing(cycle_model="m3"),
     ),
 )

@@ -14,6 +14,6 @@ TARGETS = (
             "COUNTER_SYSTEM_32MHZ",
             *((0, "512K"), (0x60000000, "64M"), (0x21000000, "4M")),
         ),
-        timing=Timing((1.0, 2.0), "MLPerf Tiny: CMSIS-NN takes 0.85 to 1.7 on the faster M85"),
+        timing=Timing(cycles_per_instruction=(1.0, 2.0)),
     ),
 )

@@ -14,6 +14,6 @@ TARGETS = (
             "COUNTER_MINSTRET",
             ((0x80000000, "4M"), (0x80400000, "60M"), (0x84000000, "32M")),
         ),
-        timing=Timing((1.0, 2.0), "ESP-NN: person detection on an ESP32-C3 suggests about 1.5"),
+        timing=Timing(cycles_per_instruction=(1.0, 2.0)),
     ),
 )

@@ -10,6 +10,6 @@ TARGETS = (
         Tuning(tile=(1, 2), pool_lanes=2, load_run=1),
         # QEMU has no MPS2 image with an M0+. An M3 that traps unaligned accesses stands in.
         arm_board("-mcpu=cortex-m0plus -mfloat-abi=soft", "mps2-an385", *MPS2),
-        timing=Timing((1.3, 1.5), "the cycle model, on the benchmark's models", "m0plus"),
+        timing=Timing(cycle_model="m0plus"),
     ),
 )
