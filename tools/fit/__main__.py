@@ -15,7 +15,7 @@ from ..examples import ExampleModel, examples_for, in_models
 from .layers import RandomLayers
 from .samples import Sample, Trial
 
-_RANDOM_LAYERS = 760
+_RANDOM_LAYERS = 855
 _LAYERS_IN_A_BUILD = 95
 _TRUST_IN_GUESSES = 0.04  # the error of one sample that weighs as much as a price that is off by e
 _ROUNDS = 40

@@ -26,6 +26,7 @@ class RandomLayers:
             *[self._conv] * 5,
             *[self._first_conv] * 2,
             *[self._depthwise] * 3,
+            self._depthwise_in_time,
             *[self._dense] * 3,
             *[self._elementwise, self._move] * 2,
             *(self._pool, self._along_rows, self._recurrent, self._general),
@@ -85,6 +86,12 @@ class RandomLayers:
         image = self._image(least_channels=3)
         size, options = self._window(image)
         return depthwise(image, size, **options, **self._arithmetic())
+
+    def _depthwise_in_time(self) -> Example:
+        """As in a streaming model: one column, a long filter, no padding."""
+        taps, outputs = self._pick((3, 5, 7, 11, 16, 21)), self._pick((1, 2, 6, 12, 20))
+        image = 1, taps + outputs - 1, 1, self._pick((6, 16, 40, 96))
+        return depthwise(image, (taps, 1), padding="VALID", ending=self._pick(("relu", "linear")))
 
     def _dense(self) -> Example:
         depth, channels = (

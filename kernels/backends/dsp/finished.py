@@ -194,7 +194,8 @@ class ThreePixelsFinished(FinishedTile, ThreePixels):
         kind, each = ("in a run", 12) if tile.loads_in_runs else ("by LDM", 8.5)
         return {
             f"pair of three {kind}": each * groups * self.patches.depth / 2,
-            "finished group of three": groups * (20 + 4 * tile.unrolling.rounds),
+            "finished group of three": 20 * groups,
+            "round of finished pairs": 5 * groups * tile.unrolling.rounds,
         }
 
 

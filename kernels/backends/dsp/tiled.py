@@ -212,7 +212,8 @@ class ThreePixels(PairedTile):
         kind, each = ("nested", 17) if quads.is_nested else ("split", 20)
         return {
             f"{kind} quad of three": groups * quads.count * each,
-            "group of three": groups * (10 + 3 * quads.unrolling.rounds),
+            "group of three": 10 * groups,
+            "round of quads": 4 * groups * quads.unrolling.rounds,
         }
 
 
