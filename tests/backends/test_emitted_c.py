@@ -15,12 +15,17 @@ from arenite import (
     Quantization,
     UnsupportedError,
     generate_c,
+    load,
 )
+from arenite.kernels.backends.variant import applicable_variants
 from arenite.kernels.ir import Loop, Turn, View, rewrite_views
 from arenite.kernels.ir.verifier import verify_graph
+from arenite.kernels.primitives.conv import Conv
 from arenite.kernels.primitives.elementwise import Copy
+from arenite.micro.compiler import compile_model
 from arenite.micro.emit import emit_c
 from arenite.micro.engines.toolchain import run_tool
+from arenite.micro.settings import Settings
 from arenite.tools.estimate.code import CodeSize
 from layers import Network
 from support import ROOT, STRICT, check_model, need_programs
@@ -47,6 +52,26 @@ def test_layers_that_share_weights_store_them_once(target):
     layers = [builder.add("FULLY_CONNECTED", [network.input(1, 256), weights]) for _ in range(8)]
     interpreter = check_model(*network.finish(*layers), output_count=8, target=target)
     assert CodeSize(interpreter._program).constant_bytes < 1.25 * weights.size_bytes
+
+
+def test_the_bands_of_a_layer_share_a_variant_and_so_their_weights():
+    network = Network(np.random.default_rng(0))
+    wide = network.conv(network.input(1, 40, 12, 1), 16, (5, 5))
+    model, _ = network.finish(network.conv(wide, 1, (1, 1)))
+
+    def by_padding(step, target):
+        variants = applicable_variants(step, target)
+        is_padded = isinstance(step.primitive, Conv) and step.primitive.window.padding[0]
+        return variants[-1 if is_padded else 0]
+
+    program = compile_model(load(model), Settings("cortex-m3", "min"), choose=by_padding)
+    bands = [
+        variant
+        for step, variant in program.variants.items()
+        if isinstance(step.primitive, Conv) and step.layer.node == 0
+    ]
+    assert len({each.primitive.window.padding for each in bands}) > 1
+    assert len(set(map(type, bands))) == 1
 
 
 def test_a_long_invoke_is_cut_into_parts(monkeypatch):

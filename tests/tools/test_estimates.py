@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 
+from arenite import ModelBuilder, Quantization
 from arenite.kernels.backends import BOARDS
 from arenite.kernels.backends.prices import priced, prices_for
 from arenite.kernels.backends.variant import choose_variant
@@ -54,6 +55,26 @@ def test_inspect_foretells_what_verify_finds(arenite, chip, monkeypatch):
     assert sum(layer["estimated_ms"] for layer in said["layers"]) == pytest.approx(
         said["estimated_ms"], rel=0.01
     )
+
+
+def test_layers_find_shared_weights_in_a_large_cache(arenite):
+    need_board("cortex-m0plus")
+    need_module("capstone")
+    builder, scaling = ModelBuilder(), Quantization(0.01)
+    values = np.random.default_rng(0).integers(-127, 128, (48, 48))
+    weights, state = (
+        builder.constant(values, "int8", scaling),
+        builder.input((1, 48), "int8", scaling),
+    )
+    for _ in range(12):
+        state = builder.add("FULLY_CONNECTED", [state, weights])
+    builder.output(state)
+    builder.save("unrolled.tflite")
+    seen, said = (
+        json.loads(arenite(f"{command} unrolled.tflite --chip rp2040 --json").stdout)
+        for command in ("verify", "inspect")
+    )
+    assert said["estimated_ms"] == pytest.approx(seen["ms"], rel=0.15)
 
 
 def small_chip(tmp_path, flash, ram):

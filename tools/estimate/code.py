@@ -6,7 +6,7 @@ bytes of a token depend on the kind of function, and are fitted for each target.
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from functools import cache
 
 import numpy as np
@@ -63,13 +63,13 @@ class CodeSize:
         code = sum(map(self.code_of, self.functions()), self.calls() + self.library())
         return self.constant_bytes + round(priced(code, self._prices))
 
-    def code_bytes(self, steps: Iterable[Step]) -> float:
-        """Of all the functions that these steps run."""
-        return sum(priced(self.code_of(name), self._prices) for name in self.functions(steps))
+    def function_bytes(self, steps: Iterable[Step]) -> dict[Hashable, float]:
+        """Of each function that these steps run."""
+        return {name: priced(self.code_of(name), self._prices) for name in self.functions(steps)}
 
-    def constant_bytes_of(self, step: Step) -> int:
-        """Those that a step reads."""
-        return _constant_bytes(self._calls[step].arguments)
+    def constant_bytes_of(self, steps: Iterable[Step]) -> dict[Hashable, float]:
+        """Of each array that these steps read, under a key that equal arrays share."""
+        return dict(each for step in steps for each in _constants(self._calls[step].arguments))
 
     def symbols_of(self, name: str) -> list[str]:
         """The functions of a piece that are not inlined."""
@@ -126,9 +126,11 @@ def _tokens(text: str) -> list[str]:
     return re.findall(r"\w+", text)
 
 
-def _constant_bytes(value: object) -> int:
+def _constants(value: object) -> Iterator[tuple[Hashable, int]]:
     if isinstance(value, np.ndarray):
-        return value.nbytes
-    if isinstance(value, View):
-        return 0 if value.buffer.data is None else min(value.size_bytes, value.buffer.size_bytes)
-    return sum(map(_constant_bytes, value.values())) if isinstance(value, dict) else 0
+        yield hash(value.tobytes()), value.nbytes
+    elif isinstance(value, View) and value.buffer.data is not None:
+        yield value, min(value.size_bytes, value.buffer.size_bytes)
+    elif isinstance(value, dict):
+        for each in value.values():
+            yield from _constants(each)

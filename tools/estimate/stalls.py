@@ -1,0 +1,93 @@
+"""The cycles for which each step waits for a chip's flash."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from typing import NamedTuple
+
+from ...kernels.ir import Step, steps_of
+from ...micro.chips import Chip
+from ...micro.lower.program import Program
+from .code import CodeSize
+
+# These three are from traces of the fit's random layers.
+_SHARE_OF_CODE_RUN = 0.9  # of a call's functions, which also have paths that it does not take
+_SHARE_OF_CODE_IN_LOOPS = 0.75
+_DOUBT_OF_LOOP_BYTES = 0.3  # the share by which a loop may be larger or smaller than foretold
+_SHARE_OF_LINES_JUMPED_TO = 0.25  # which no prefetch hides
+_INNER_LOOP_BYTES = 128  # a smaller cache holds none, so all code comes from the flash
+_BYTES_FETCHED_PER_CYCLE = 1.6
+
+
+class Stalls(NamedTuple):
+    first_call: float = 0
+    later_call: float = 0  # in a loop, which may find the caches filled
+
+
+class _Bytes(NamedTuple):
+    code: float
+    constants: float
+
+
+class _Cache:
+    """Holds whole functions and arrays, and drops those least recently used."""
+
+    def __init__(self, size_bytes: int) -> None:
+        self._size_bytes = size_bytes
+        self._held: dict[Hashable, float] = {}
+
+    def missed_bytes(self, wanted: Mapping[Hashable, float]) -> float:
+        missed = sum(size for key, size in wanted.items() if self._held.pop(key, None) is None)
+        self._held |= wanted
+        while sum(self._held.values()) > self._size_bytes:
+            del self._held[next(iter(self._held))]
+        return missed
+
+
+def stalls_by_step(
+    program: Program, code: CodeSize, chip: Chip, cycles: Mapping[Step, float]
+) -> Iterator[tuple[Step, Stalls]]:
+    """`cycles` are those of one call, with no wait states."""
+    code_cache = _Cache(chip.code_cache_bytes)
+    data_cache = code_cache if chip.shares_cache else _Cache(chip.data_cache_bytes)
+    for statement in program.graph.body:
+        steps = list(steps_of([statement]))
+        turn = _Bytes(
+            _SHARE_OF_CODE_RUN * sum(code.function_bytes(steps).values()),
+            sum(code.constant_bytes_of(steps).values()),
+        )
+        for step in steps:
+            functions, arrays = code.function_bytes([step]), code.constant_bytes_of([step])
+            code_bytes, constant_bytes = sum(functions.values()), sum(arrays.values())
+            first = _Bytes(
+                _SHARE_OF_CODE_RUN * code_cache.missed_bytes(functions),
+                data_cache.missed_bytes(arrays),
+            )
+            later = _lost(_Bytes(_SHARE_OF_CODE_RUN * code_bytes, constant_bytes), turn, chip)
+            one_pass = _Bytes(_SHARE_OF_CODE_IN_LOOPS * code_bytes, constant_bytes)
+            again = _waits(_lost(one_pass, one_pass, chip), chip)
+            always = again * (program.variants[step].passes() - 1)
+            if chip.code_cache_bytes < _INNER_LOOP_BYTES:
+                always += _code_waits(cycles[step] * _BYTES_FETCHED_PER_CYCLE, chip)
+            yield step, Stalls(always + _waits(first, chip), always + _waits(later, chip))
+
+
+def _lost(part: _Bytes, loop: _Bytes, chip: Chip) -> _Bytes:
+    """What is likely to have left the caches, of a part of a loop, by that loop's next turn.
+
+    A loop over more than a cache holds finds nothing there, since the oldest line goes.
+    """
+    excess = loop.code / max(chip.code_cache_bytes, 1) - 1
+    chance = min(max(0.5 + excess / (2 * _DOUBT_OF_LOOP_BYTES), 0), 1)
+    is_crowded = loop.constants + chip.shares_cache * loop.code > chip.data_cache_bytes
+    return _Bytes(part.code * chance, part.constants * is_crowded)
+
+
+def _waits(missed: _Bytes, chip: Chip) -> float:
+    """Without the code, if the cache is so small that its waits go with the time instead."""
+    code_bytes = missed.code * (chip.code_cache_bytes >= _INNER_LOOP_BYTES)
+    return _code_waits(code_bytes, chip) + missed.constants / chip.line_bytes * chip.wait_states
+
+
+def _code_waits(size_bytes: float, chip: Chip) -> float:
+    jumps = _SHARE_OF_LINES_JUMPED_TO
+    per_line = jumps * chip.wait_states + (1 - jumps) * chip.next_line_wait_states
+    return size_bytes / chip.line_bytes * per_line
