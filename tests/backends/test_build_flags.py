@@ -27,16 +27,19 @@ def tuned_examples(target):
 
 
 @pytest.mark.parametrize(
-    "flags",
-    [
-        f"-O0 -ffixed-r9 -g {INSTRUMENTED}",
-        "-Os -mno-unaligned-access -fno-omit-frame-pointer -fstack-protector-all -pg",
-        "-O3",
-    ],
+    "flags", ["-Os -mno-unaligned-access -fno-omit-frame-pointer -fstack-protector-all -pg", "-O3"]
 )
 @pytest.mark.parametrize("target", ARM_FAMILIES)
 def test_gcc(target, flags):
     check_examples(tuned_examples(target), target, flags=flags.split())
+
+
+@pytest.mark.parametrize("target", ARM_FAMILIES)
+def test_gcc_without_optimisation(target):
+    """In two images, since one would overfill the Cortex-M55 board's 512 KiB of code."""
+    examples, flags = tuned_examples(target), f"-O0 -ffixed-r9 -g {INSTRUMENTED}".split()
+    for half in (examples[: len(examples) // 2], examples[len(examples) // 2 :]):
+        check_examples(half, target, flags=flags)
 
 
 @pytest.mark.parametrize("target", ARM_FAMILIES)
