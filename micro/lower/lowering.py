@@ -1,6 +1,6 @@
 """Lowers and plans the graphs of one model."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 from ...arena import ALIGNMENT, Plan, check_plan, plan_banks, plan_offsets
@@ -75,7 +75,8 @@ class Lowering:
     def _plan(self, graph: Graph) -> Program:
         verify_graph(graph)
         lifetimes = self.lifetimes(graph)
-        state_offsets, state_bytes = _place_state((*reads_of(graph.body), *writes_of(graph.body)))
+        used = (*reads_of(graph.body), *writes_of(graph.body))
+        state_offsets, state_bytes = _place_in_turn(used, Space.STATE, round_up)
         plan = self._place(graph, lifetimes)
         limits.check_limit("arena size in bytes", plan.size_bytes + state_bytes, limits.ARENA_BYTES)
         check_plan(lifetimes.problem, plan)
@@ -90,7 +91,7 @@ class Lowering:
             dict(zip(lifetimes.owners, plan.offsets, strict=True)),
             state_offsets,
             state_bytes,
-            *_place_outside((*graph.inputs, *graph.outputs)),
+            *_place_in_turn((*graph.inputs, *graph.outputs), Space.CALLER, _barely_aligned),
         )
 
     def _place(self, graph: Graph, lifetimes: Lifetimes) -> Plan:
@@ -99,21 +100,18 @@ class Lowering:
         return plan_offsets(lifetimes.problem)
 
 
-def _place_outside(views: Iterable[View]) -> tuple[dict[Buffer, int], int]:
-    """Where the engines keep the caller's buffers: aligned as the header asks, and no better."""
+def _place_in_turn(
+    views: Iterable[View], space: Space, start: Callable[[int, int], int]
+) -> tuple[dict[Buffer, int], int]:
+    """The offset of each buffer of a space, and the size of them all."""
     offsets, size_bytes = {}, 0
     for buffer in dict.fromkeys(view.buffer for view in views):
-        if buffer.space is Space.CALLER:
-            offsets[buffer] = round_up(size_bytes, ALIGNMENT) + buffer.alignment % ALIGNMENT
+        if buffer.space is space:
+            offsets[buffer] = start(size_bytes, buffer.alignment)
             size_bytes = offsets[buffer] + buffer.size_bytes
     return offsets, size_bytes
 
 
-def _place_state(views: Iterable[View]) -> tuple[dict[Buffer, int], int]:
-    """The offset of each buffer of the state, and the size of them all."""
-    offsets, size_bytes = {}, 0
-    for buffer in dict.fromkeys(view.buffer for view in views):
-        if buffer.space is Space.STATE:
-            offsets[buffer] = round_up(size_bytes, buffer.alignment)
-            size_bytes = offsets[buffer] + buffer.size_bytes
-    return offsets, size_bytes
+def _barely_aligned(offset: int, alignment: int) -> int:
+    """Where the engines keep a caller's buffer: aligned as the header asks, and no better."""
+    return round_up(offset, ALIGNMENT) + alignment % ALIGNMENT
