@@ -104,6 +104,10 @@ class FinishFourChannels(Tile):
         return self.unrolling.blocks
 
 
+def _size_bytes(constants: dict[str, Any]) -> int:
+    return sum(value.nbytes for value in constants.values() if isinstance(value, np.ndarray))
+
+
 class FinishedTile(PairedTile):
     @property
     def finish(self) -> Finish:
@@ -130,6 +134,10 @@ class FinishedTile(PairedTile):
 
     def constants(self) -> dict[str, Any]:
         return {"scales": self.records}
+
+    def private_bytes(self) -> int:
+        """Its records have no compact form, as the scales of a tile that is finished in C do."""
+        return max(_size_bytes(self.constants()) - _size_bytes(super().constants()), 0)
 
     def finishing_work(self) -> Work:
         outputs = self.tiles * self.pixels * self.channels
