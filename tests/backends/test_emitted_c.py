@@ -55,20 +55,20 @@ def test_layers_that_share_weights_store_them_once(target):
 
 
 @pytest.mark.parametrize("target", ["cortex-m0plus", "cortex-m4", "rv32imc"])
-def test_an_unrolled_layer_keeps_its_scales_compact(target):
-    """Each turn has scales of its own, and too little work to pay for a faster form of them."""
+@pytest.mark.parametrize(("scale_count", "bytes_per_channel"), [(1, 1), (128, 6)])
+def test_the_turns_of_an_unrolled_layer_add_little_flash(target, scale_count, bytes_per_channel):
+    """They share their biases, and have too little work to pay for a larger form of scales."""
     builder, rng = (network := Network(np.random.default_rng(0))).builder, network.rng
-    channels, turns, compact_bytes = 128, 8, 9
-    scales = Quantization(rng.uniform(0.005, 0.01, channels))
+    channels, turns = 128, 8
+    scales = Quantization(rng.uniform(0.005, 0.01, scale_count))
     weights = builder.constant(rng.integers(-90, 90, (channels, 16)), "int8", scales)
-    layers = []
+    source, layers = network.input(1, 16), []
     for _ in range(turns):
-        source = network.input(1, 16)
         output = Quantization(source.scale * rng.uniform(3, 4), 5)
         layers.append(builder.add("FULLY_CONNECTED", [source, weights], quantization=output))
     interpreter = check_model(*network.finish(*layers), output_count=turns, target=target)
     own_bytes = CodeSize(interpreter._program).constant_bytes - weights.size_bytes
-    assert own_bytes < 1.1 * compact_bytes * channels * turns
+    assert own_bytes < bytes_per_channel * channels * turns
 
 
 def test_the_bands_of_a_layer_share_a_variant_and_so_their_weights():

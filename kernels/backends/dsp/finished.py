@@ -249,10 +249,10 @@ class FourChannelsFinished(FinishedTile, OnePixel):
         return FinishFourChannels(self.patches, self.channels, self.finish, self.shares_scale)
 
     def constants(self) -> dict[str, Any]:
-        """A scale that all channels share follows their biases."""
+        """Apart from a shared scale, the biases can serve every turn of an unrolled layer."""
         if not self.shares_scale:
             return super().constants()
-        return {"scales": np.append(self.finishing.bias_as_stored(), self.finishing.scales[0])}
+        return {"bias": self.finishing.bias_as_stored(), "scales": self.finishing.scales[0]}
 
     def summing(self, groups: int) -> Work:
         quads = self.quads
