@@ -136,7 +136,7 @@ class FinishedTile(PairedTile):
         return {"scales": self.records}
 
     def private_bytes(self) -> int:
-        """Its records have no compact form, as the scales of a tile that is finished in C do."""
+        """What its records take beyond the bias and scales of a tile that is finished in C."""
         return max(_size_bytes(self.constants()) - _size_bytes(super().constants()), 0)
 
     def finishing_work(self) -> Work:
@@ -249,7 +249,7 @@ class FourChannelsFinished(FinishedTile, OnePixel):
         return FinishFourChannels(self.patches, self.channels, self.finish, self.shares_scale)
 
     def constants(self) -> dict[str, Any]:
-        """Apart from a shared scale, the biases can serve every turn of an unrolled layer."""
+        """A shared scale has its own array, so that layers with equal biases store them once."""
         if not self.shares_scale:
             return super().constants()
         return {"bias": self.finishing.bias_as_stored(), "scales": self.finishing.scales[0]}
